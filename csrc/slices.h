@@ -1,0 +1,19 @@
+/* A slice is one vector's worth of a row. Only a row's last slice can be short: it is given by
+ * its number of lanes, and every other as WHOLE, a constant that compiles the masking away. */
+
+enum { WHOLE = 0 };
+
+INLINE vec load_slice(const float *p, int lanes) {
+    return lanes == WHOLE ? vec_load(p) : vec_load_first(p, lanes);
+}
+
+INLINE void store_slice(float *p, vec v, int lanes) {
+    if (lanes == WHOLE)
+        vec_store(p, v);
+    else
+        vec_store_first(p, v, lanes);
+}
+
+INLINE void add_to_slice(float *p, vec change, int lanes) {
+    store_slice(p, vec_add(load_slice(p, lanes), change), lanes);
+}

@@ -1,0 +1,86 @@
+/* The training step: all scores, one sigmoid pass, then all updates, with rows in registers. */
+
+INLINE void score_slice(const int height, const int width, float *const *inputs,
+                        float *const *outputs, ptrdiff_t k, int lanes, vec *sums) {
+    vec input[2];
+    UNROLL for (int i = 0; i < height; i++) input[i] = vec_load(inputs[i] + k);
+    UNROLL for (int j = 0; j < width; j++) {
+        vec output = load_slice(outputs[j] + k, lanes);
+        UNROLL for (int i = 0; i < height; i++) {
+            vec *sum = &sums[i * FWV_SCORE_STRIDE + j];
+            *sum = vec_fma(input[i], output, *sum);
+        }
+    }
+}
+
+/* Scores one or two inputs against every output. */
+INLINE void score_inputs(const int height, const int width, float *const *inputs,
+                         float *const *outputs, ptrdiff_t dim, float *scores) {
+    vec sums[2 * FWV_SCORE_STRIDE];
+    UNROLL for (int i = 0; i < 2 * FWV_SCORE_STRIDE; i++) sums[i] = vec_set(0);
+    ptrdiff_t k = 0;
+    for (; k + LANES <= dim; k += LANES)
+        score_slice(height, width, inputs, outputs, k, WHOLE, sums);
+    if (k < dim) score_slice(height, width, inputs, outputs, k, (int)(dim - k), sums);
+    UNROLL for (int i = 0; i < height * FWV_SCORE_STRIDE; i += LANES)
+        vec_store(scores + i, vec_totals(sums + i));
+}
+
+/* Holds a slice of every output while the inputs stream past. Changes are added to what memory
+ * holds, not to the held copy, so that those of a repeated row add up. */
+INLINE void update_slice(int height, const int width, float *const *inputs,
+                         float *const *outputs, const float *steps, ptrdiff_t k, int lanes) {
+    vec output[FWV_TILE_WIDTH], change[FWV_TILE_WIDTH];
+    UNROLL for (int j = 0; j < width; j++) {
+        output[j] = load_slice(outputs[j] + k, lanes);
+        change[j] = vec_set(0);
+    }
+    for (int i = 0; i < height; i++, steps += FWV_SCORE_STRIDE) {
+        float *at = inputs[i] + k;
+        const vec input = vec_load(at);
+        vec updated = input;
+        UNROLL for (int j = 0; j < width; j++) {
+            vec step = vec_set(steps[j]);
+            change[j] = vec_fma(step, input, change[j]);
+            updated = vec_fma(step, output[j], updated);
+        }
+        vec_store(at, updated);
+    }
+    UNROLL for (int j = 0; j < width; j++) add_to_slice(outputs[j] + k, change[j], lanes);
+}
+
+INLINE void train_tile_of(const int height, const int width, const fwv_tile *tile) {
+    ALIGNED float scores[FWV_TILE_HEIGHT * FWV_SCORE_STRIDE];
+    float *outputs[FWV_TILE_WIDTH];
+    float *const *inputs = tile->inputs;
+    const ptrdiff_t dim = tile->dim;
+    UNROLL for (int j = 0; j < width; j++) outputs[j] = tile->outputs[j];
+
+    int i = 0;
+    for (; i + 2 <= height; i += 2)
+        score_inputs(2, width, inputs + i, outputs, dim, scores + i * FWV_SCORE_STRIDE);
+    if (i < height) score_inputs(1, width, inputs + i, outputs, dim, scores + i * FWV_SCORE_STRIDE);
+
+    scores_to_steps(tile, scores);
+
+    ptrdiff_t k = 0;
+    for (; k + LANES <= dim; k += LANES)
+        update_slice(height, width, inputs, outputs, scores, k, WHOLE);
+    if (k < dim) update_slice(height, width, inputs, outputs, scores, k, (int)(dim - k));
+}
+
+static TARGET void train_tile(const fwv_tile *tile) {
+    /* A single input, as in CBOW, has its own code, where the steps stay in registers. */
+#define WIDTH_CASE(width)                             \
+    case width:                                       \
+        if (tile->height == 1)                        \
+            train_tile_of(1, width, tile);            \
+        else                                          \
+            train_tile_of(tile->height, width, tile); \
+        break;
+    switch (tile->width) {
+        WIDTH_CASE(1) WIDTH_CASE(2) WIDTH_CASE(3) WIDTH_CASE(4) WIDTH_CASE(5) WIDTH_CASE(6)
+    }
+#undef WIDTH_CASE
+    fold_loss_when_due(tile->loss);
+}

@@ -1,0 +1,40 @@
+/* The vocabulary in which every kernel is written once.
+ *
+ * Each set_*.c defines these for its instruction set, then includes kernel_set.h:
+ *
+ *   TARGET                        the function attribute that enables the instructions
+ *   vec, LANES                    a vector of LANES floats, at most FWV_PADDING
+ *   vec_set(x)                    x in every lane
+ *   vec_load, vec_store           unaligned
+ *   vec_load_first(p, n)          the first n lanes (1 to LANES), zeros in the others
+ *   vec_store_first(p, v, n)      writes nothing beyond them
+ *   vec_add, _sub, _mul, _div     lane by lane, as are vec_sqrt and vec_abs
+ *   vec_min(a, b)                 b where a is NaN
+ *   vec_fma(a, b, c)              a * b + c
+ *   vec_if_negative(x, a, b)      a where x < 0, b where x > 0, either where x is zero
+ *   vec_as_exponent(x)            x's bits shifted left by 23
+ *   vec_totals(v)                 lane i is the sum of the lanes of v[i], for LANES vectors
+ */
+#ifndef FWV_VEC_H
+#define FWV_VEC_H
+
+#include "kernels.h"
+
+/* Kernels take their block sizes as arguments; inlining turns those into unrolled loops. */
+#ifdef _MSC_VER
+#define INLINE static __forceinline
+#define ENABLE(features)
+#define ALIGNED __declspec(align(64))
+#define UNROLL
+#else
+#define INLINE static inline __attribute__((always_inline)) TARGET
+#define ENABLE(features) __attribute__((target(features)))
+#define ALIGNED __attribute__((aligned(64)))
+#ifdef __clang__
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
+#define UNROLL _Pragma("GCC unroll 16")
+#endif
+#endif
+
+#endif

@@ -1,0 +1,55 @@
+# csrc/kernels.h documents each of these.
+cdef extern from "kernels.h" nogil:
+    enum:
+        FWV_PADDING
+        FWV_TILE_HEIGHT
+        FWV_TILE_WIDTH
+        FWV_SCORE_STRIDE
+
+    ctypedef struct fwv_loss:
+        double total
+
+    ctypedef struct fwv_tile:
+        float **inputs
+        float **outputs
+        int height
+        int width
+        unsigned labels
+        float rate
+        Py_ssize_t dim
+        fwv_loss *loss
+        float *scratch
+
+    ctypedef struct fwv_kernels:
+        const char *name
+        void (*train_tile)(const fwv_tile *tile) noexcept nogil
+        void (*logistic)(const fwv_tile *tile, float *scores) noexcept nogil
+        void (*pool)(
+            float *sum, float *copy, float **rows, const float *weights,
+            Py_ssize_t count, Py_ssize_t dim,
+        ) noexcept nogil
+        void (*spread)(
+            const float *after, const float *before, float **rows, const float *scales,
+            Py_ssize_t count, Py_ssize_t dim,
+        ) noexcept nogil
+        void (*cosines)(
+            const float *query, const float *rows, Py_ssize_t count, Py_ssize_t dim,
+            float *cosines,
+        ) noexcept nogil
+
+    void fwv_prefetch(const void *address)
+
+
+cdef const fwv_kernels *active_kernels() noexcept nogil
+cdef double take_loss(fwv_loss *loss) noexcept nogil
+
+
+cdef inline Py_ssize_t padded(Py_ssize_t dim) noexcept nogil:
+    return (dim + FWV_PADDING - 1) // FWV_PADDING * FWV_PADDING
+
+
+cdef inline void prefetch_row(const float *row, Py_ssize_t dim) noexcept nogil:
+    cdef Py_ssize_t offset
+    for offset in range(0, dim - 1, 16):
+        fwv_prefetch(row + offset)
+    fwv_prefetch(row + dim - 1)

@@ -1,0 +1,25 @@
+"""Array types, and allocation on cache-line boundaries."""
+
+import math
+from collections.abc import Hashable
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Key: TypeAlias = Hashable
+Floats: TypeAlias = NDArray[np.float32]
+Doubles: TypeAlias = NDArray[np.float64]
+Ids: TypeAlias = NDArray[np.int32]
+Counts: TypeAlias = NDArray[np.int64]
+
+# Two lines, since some processors fetch them in pairs.
+_ALIGNMENT = 128
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """A C-contiguous float32 array that shares no cache line with any other object."""
+    size = math.prod(shape)
+    block = np.zeros(size + 2 * _ALIGNMENT // 4, np.float32)
+    skip = -block.ctypes.data % _ALIGNMENT // 4
+    return block[skip : skip + size].reshape(shape)

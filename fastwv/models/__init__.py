@@ -1,0 +1,1 @@
+"""The public classes, under the module names that gensim gives them."""

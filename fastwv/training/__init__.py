@@ -1,0 +1,1 @@
+"""Training drivers: settings and arrays in, trained arrays and losses out."""

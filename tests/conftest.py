@@ -1,0 +1,27 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from fastwv._native import kernels
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=kernels.supported())
+def kernel_set(request):
+    """Runs the test once on each kernel set that this processor supports."""
+    before = kernels.active()
+    kernels.select(request.param)
+    yield request.param
+    kernels.select(before)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of real corpora and evaluation sets, which is not part of the project."""
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("../shared/data is absent")
+    return folder
