@@ -1,0 +1,11 @@
+"""The limits on input, each far above what real jobs bring. Past one, fastwv refuses at once."""
+
+# In UTF-8. A longer run without whitespace is not text.
+MAX_TOKEN_BYTES = 1 << 20
+
+MAX_VECTOR_SIZE = 1 << 16
+
+# Distinct tokens in a corpus, and so rows in a vocabulary: ids are 32-bit.
+MAX_VOCABULARY = 2_000_000_000
+
+MAX_WORKERS = 4096
