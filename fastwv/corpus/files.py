@@ -1,0 +1,91 @@
+"""Finds the files that a path, folder, glob or URL names."""
+
+import errno
+import glob
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from fastwv.formats.streams import local_path
+
+_URL = re.compile(r"[a-z][a-z0-9+]*://\S+")
+
+
+def is_location(source: Any) -> bool:
+    """Whether `source` is a path or URL."""
+    return isinstance(source, str | os.PathLike)
+
+
+def find_files(source: Any) -> list[Any]:
+    """The files of a source, in order of name: paths, URLs or open files.
+
+    Folders are searched to any depth. There, and in a glob, hidden files are skipped.
+    """
+    if isinstance(source, list | tuple):
+        return [file for item in source for file in find_files(item)]
+    if isinstance(source, str) and source == "-":
+        return [getattr(sys.stdin, "buffer", sys.stdin)]
+    if not is_location(source) and not hasattr(source, "read"):
+        raise TypeError(f"expected a path, a URL or an open file, not {source!r:.60}")
+    path = local_path(source)
+    if path is None:
+        return [source]
+    if os.path.exists(path):
+        matches = [path]
+    elif not (matches := sorted(glob.glob(path, recursive=True))):
+        hint = "; to train on a string, pass [text.split()]" if len(path.split()) > 3 else ""
+        raise FileNotFoundError(errno.ENOENT, f"No such file or folder{hint}", path[:200])
+    # A recursive glob matches a folder and also what it holds.
+    files = dict.fromkeys(file for match in matches for file in _files_under(match))
+    if not files:
+        raise FileNotFoundError(errno.ENOENT, "No files, other than hidden ones, in", path)
+    return list(files)
+
+
+def _files_under(path: str, parents: frozenset[Path] = frozenset()) -> list[str]:
+    if not os.path.isdir(path):
+        return [path]
+    folder = Path(path).resolve()
+    if folder in parents:  # A link back to a folder above.
+        return []
+    names = sorted(name for name in os.listdir(path) if not is_hidden(name))
+    inside = parents | {folder}
+    return [file for name in names for file in _files_under(os.path.join(path, name), inside)]
+
+
+def is_hidden(name: str) -> bool:
+    """Whether a file of this name is one that a system or an editor keeps out of sight."""
+    return name.startswith(".") or name.lower() in ("thumbs.db", "desktop.ini", "__macosx")
+
+
+def names_files(items: list[Any] | tuple[Any, ...], may_be_text: bool) -> bool:
+    """Whether a list holds files rather than sentences. An unclear one is an error."""
+    if not items or not isinstance(items[0], str):
+        return bool(items) and (is_location(items[0]) or hasattr(items[0], "read"))
+    sample = items[:100]
+    found = [not isinstance(item, str) or _names_file(item) for item in sample]
+    if all(found) and all(is_location(item) or hasattr(item, "read") for item in sample):
+        return True
+    # Texts may well include a URL, or a word that is also a folder's name.
+    files = sum(isinstance(item, str) and os.path.isfile(item) for item in sample)
+    if 2 * files >= len(sample):
+        return True
+    if may_be_text or all(found):
+        return False
+    index = found.index(False)
+    raise TypeError(
+        f"sentence {index} is the str {items[index][:60]!r}, which is neither a list of tokens "
+        "nor the name of a file; for texts, pass [text.split() for text in texts] or "
+        "tokenizer=str.split, and for the tokens of a single sentence, pass [tokens]"
+    )
+
+
+def _names_file(text: str) -> bool:
+    path = local_path(text)
+    if path is None:
+        return bool(_URL.fullmatch(text))
+    if "\0" in path or "\n" in path:
+        return False
+    return os.path.exists(path) or ("." in path and next(glob.iglob(path), None) is not None)

@@ -1,0 +1,112 @@
+"""Recognizes each kind of source, and decides whether it is encoded once or read every epoch."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+
+from fastwv.corpus.arrays import Ragged, fits_int64, integer_chunks, matrix_chunks
+from fastwv.corpus.base import Corpus
+from fastwv.corpus.encoded import EncodedCorpus
+from fastwv.corpus.encoder import Chunk, Layout, Source
+from fastwv.corpus.files import is_location, names_files
+from fastwv.corpus.lexicon import Codec
+from fastwv.corpus.readers import TextFiles
+from fastwv.corpus.streaming import StreamingCorpus
+from fastwv.corpus.text import TextOptions, Tokenizer, row_chunks
+from fastwv.machine import usable_cores
+
+_FIXED_ITERATIONS = (list.__iter__, tuple.__iter__, np.ndarray.__iter__, Ragged.__iter__)
+
+
+def open_corpus(
+    source: Any,
+    *,
+    workers: int,
+    tokenizer: Tokenizer = None,
+    encoding: str = "utf-8",
+    max_vocab_size: int | None = None,
+    keep_blank: bool = False,
+) -> Corpus:
+    """Any source as a `Corpus`; the arguments are those of `encode_corpus`.
+
+    Files, lists, arrays, columns and one-shot iterators are encoded here. Any other iterable may
+    yield fresh sentences on each pass, so it is read again each time.
+    """
+    if isinstance(source, Corpus):
+        return source
+    if max_vocab_size is not None and max_vocab_size < 1:
+        raise ValueError(f"max_vocab_size must be None or at least 1, not {max_vocab_size}")
+    size = None if max_vocab_size is None else int(max_vocab_size)
+    chunks, fixed = _recognize(source, TextOptions(tokenizer, encoding, keep_blank))
+    if fixed:
+        return EncodedCorpus._encode(chunks, workers, size)
+    return StreamingCorpus(chunks, workers, size)
+
+
+def encode_corpus(
+    source: Any,
+    *,
+    workers: int | None = None,
+    tokenizer: Tokenizer = None,
+    encoding: str = "utf-8",
+    max_vocab_size: int | None = None,
+    keep_blank: bool = False,
+) -> EncodedCorpus:
+    """Read any source once, and return its token ids.
+
+    `tokenizer` splits raw text: ``"whitespace"`` (the default for files and columns), ``"words"``
+    (see `split_words`), or a function from a line to its tokens. `max_vocab_size` bounds the
+    distinct tokens held, by forgetting the rarest. With `keep_blank`, a blank line or missing row
+    is an empty sentence, so that every sentence keeps its position.
+    """
+    corpus = open_corpus(
+        source,
+        workers=usable_cores() if workers in (None, -1) else workers,
+        tokenizer=tokenizer,
+        encoding=encoding,
+        max_vocab_size=max_vocab_size,
+        keep_blank=keep_blank,
+    )
+    if isinstance(corpus, StreamingCorpus):
+        return corpus.encode()
+    if not isinstance(corpus, EncodedCorpus):
+        raise TypeError(f"a {type(corpus).__name__} cannot be encoded")
+    return corpus
+
+
+def _recognize(source: Any, options: TextOptions) -> tuple[Source, bool]:
+    """How to read `source`, and whether one pass stands for all."""
+    iteration = getattr(type(source), "__iter__", None)
+    if iteration is TextFiles.__iter__:
+        return partial(source.chunks, options), True
+    if _is_files(source, options):
+        return partial(TextFiles(source).chunks, options), True
+    if iteration is Ragged.__iter__ and fits_int64(source.values):
+        return lambda _: integer_chunks(source.values, source.offsets[1:]), True
+    if isinstance(source, np.ndarray) and source.ndim == 2 and fits_int64(source):
+        return partial(matrix_chunks, source), True
+    if isinstance(source, bytes) or not (iteration or hasattr(source, "__getitem__")):
+        raise TypeError(
+            "a corpus is a path, an array, a column or an iterable of token lists, "
+            f"not the {type(source).__name__} {source!r:.40}"
+        )
+    fixed = iteration in _FIXED_ITERATIONS or isinstance(source, Iterator)
+    return partial(_sentence_chunks, source, options), fixed
+
+
+def _is_files(source: Any, options: TextOptions) -> bool:
+    if type(source) in (list, tuple):
+        return names_files(source, may_be_text=options.tokenizer is not None)
+    return is_location(source) or (hasattr(source, "read") and hasattr(source, "close"))
+
+
+def _sentence_chunks(source: Iterable[Any], options: TextOptions, codec: Codec) -> Iterator[Chunk]:
+    rest = iter(source)
+    first = list(islice(rest, 1))
+    sentences = chain(first, rest)
+    if first and isinstance(first[0], str) and options.tokenizer is not None:
+        return row_chunks(sentences, options, codec)
+    return (Chunk.of(packed, Layout()) for packed in codec.pack(sentences))
