@@ -1,4 +1,4 @@
-"""Portable word-at-a-time helpers for the modules that scan bytes."""
+"""Portable forms of the machine-level operations that the corpus modules need."""
 
 from libc.stdint cimport uint8_t, uint64_t
 
@@ -28,8 +28,18 @@ cdef extern from *:
     #endif
         return x;
     }
+    #if defined(__linux__)
+    #include <sys/mman.h>
+    #endif
+    static inline void bits_huge_pages(void *p, size_t size) {
+    #if defined(MADV_HUGEPAGE)
+        size_t skip = -(uintptr_t)p % 65536;
+        if (size >= 1 << 22) madvise((char *)p + skip, size - 65536, MADV_HUGEPAGE);
+    #endif
+    }
     """
     # Eight bytes from any address, the first in the lowest place.
     uint64_t load_word "bits_load"(const uint8_t *address) noexcept nogil
+    void advise_huge_pages "bits_huge_pages"(void *address, size_t size) noexcept nogil
     int lowest_bit "bits_lowest"(uint64_t nonzero) noexcept nogil
     void prefetch "bits_prefetch"(const void *address) noexcept nogil

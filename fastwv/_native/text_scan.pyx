@@ -40,9 +40,11 @@ cdef enum Kind:
     PUNCTUATION  # Or a symbol.
     MARK  # An accent, vowel sign or joiner: it stays with whatever it follows.
 
-cdef uint64_t EACH_BYTE = 0x0101010101010101ULL
-cdef uint64_t HIGH_BITS = 0x8080808080808080ULL
-cdef uint64_t GATHER_BITS = 0x0102040810204080ULL
+cdef extern from *:
+    # Spelled out as literals, which the compiler folds.
+    const uint64_t EACH_BYTE "0x0101010101010101ULL"
+    const uint64_t HIGH_BITS "0x8080808080808080ULL"
+    const uint64_t GATHER_BITS "0x0102040810204080ULL"
 
 cdef uint8_t ASCII_FORMS[128]
 ASCII_FORMS = [32 if chr(c).isspace() and c != 10 else ord(chr(c).lower()) for c in range(128)]
@@ -143,19 +145,26 @@ cdef Py_ssize_t space_words(const uint8_t *text, Py_ssize_t size, uint8_t *out) 
     cdef int width, kind
     cdef bint after_punctuation = False
     while at < size:
+        if 0 < text[at] < 0x80:  # The same as below, without a branch.
+            previous = text[at]
+            kind = KINDS[previous]
+            out[0] = 32
+            out += (kind == PUNCTUATION) | after_punctuation & (kind == LETTER)
+            after_punctuation = kind == PUNCTUATION
+            out[0] = ASCII_FORMS[previous]
+            out += 1
+            at += 1
+            continue
         width = decode(text + at, size - at, &point)
         if width == 0:
             return ~at
         at += width
         kind = KINDS[point]
         out[0] = 32
-        out += (kind == PUNCTUATION) | (after_punctuation & (kind == LETTER))
+        out += kind == PUNCTUATION or after_punctuation and kind == LETTER
         if kind != MARK:
             after_punctuation = kind == PUNCTUATION
-        if point < 0x80:
-            out[0] = ASCII_FORMS[point]
-            out += 1
-        elif kind == SPACE:
+        if kind == SPACE:
             out = encode(32, out)
         elif point == DOTTED_CAPITAL_I:  # This and sigma are the special cases of str.lower.
             out = encode(COMBINING_DOT, encode(ord("i"), out))
@@ -183,18 +192,29 @@ cdef inline uint64_t token_bits(const uint8_t *text) noexcept nogil:
     return bits
 
 
+cdef inline int count_bits(uint64_t bits) noexcept nogil:
+    bits -= bits >> 1 & 0x55 * EACH_BYTE
+    bits = (bits & 0x33 * EACH_BYTE) + (bits >> 2 & 0x33 * EACH_BYTE)
+    return <int>((bits + (bits >> 4) & 0x0F * EACH_BYTE) * EACH_BYTE >> 56)
+
+
 cdef Py_ssize_t find_edges(const uint8_t *text, Py_ssize_t size, uint32_t *edges) noexcept nogil:
     """Write where each token starts and stops, and return the number of tokens."""
     cdef uint64_t bits, changes, carry = 0
-    cdef Py_ssize_t at, count = 0
+    cdef Py_ssize_t at, i, count = 0
+    cdef uint32_t *out
     for at in range(0, size + 1, 64):
         bits = token_bits(text + at)
         changes = bits ^ (bits << 1 | carry)
         carry = bits >> 63
+        out = edges + count
+        count += count_bits(changes)
+        # Eight at a time, overshooting, since a loop that stops exactly is always mispredicted.
         while changes:
-            edges[count] = <uint32_t>(at + lowest_bit(changes))
-            count += 1
-            changes &= changes - 1
+            for i in range(8):
+                out[i] = <uint32_t>(at + lowest_bit(changes | <uint64_t>1 << 63))
+                changes &= changes - 1
+            out += 8
     return count // 2
 
 
@@ -205,6 +225,8 @@ cdef Py_ssize_t find_lines(
     cdef Py_ssize_t lines = 0, token = 0
     cdef const uint8_t *feed = <const uint8_t *>memchr(text, 10, size)
     while feed:
+        while token + 16 < tokens and edges[2 * (token + 16)] < feed - text:
+            token += 16
         while token < tokens and edges[2 * token] < feed - text:
             token += 1
         ends[lines] = token
@@ -220,8 +242,7 @@ def split(bytes text not None, bint words=False):
     mark or symbol is a token.
     """
     cdef const uint8_t *source = text
-    cdef Py_ssize_t i, tokens, lines, size = len(text)
-    cdef uint32_t longest = 0
+    cdef Py_ssize_t tokens, lines, size = len(text)
     if size >> 30:
         raise OverflowError("over 1 GB of text at once")
     if words and not kinds_known:
@@ -238,7 +259,7 @@ def split(bytes text not None, bint words=False):
         cause = "a NUL byte" if source[~size] == 0 else f"the byte 0x{source[~size]:02X}"
         raise BadText(text.count(b"\n", 0, ~size), cause)
 
-    spans = np.empty((size // 2 + 1, 2), np.uint32)
+    spans = np.empty((size // 2 + 8, 2), np.uint32)
     line_ends = np.empty(count_lines(text) + 1, np.int64)
     cdef uint32_t[:, ::1] span = spans
     cdef int64_t[::1] ends = line_ends
@@ -246,10 +267,8 @@ def split(bytes text not None, bint words=False):
         memset(&clean[size], 32, PADDING)
         tokens = find_edges(&clean[0], size, &span[0, 0])
         lines = find_lines(&clean[0], size, &span[0, 0], tokens, &ends[0])
-        for i in range(tokens):
-            longest = max(longest, span[i, 1] - span[i, 0])
     spans, line_ends = spans[:tokens], line_ends[:lines]
-    if longest > MAX_TOKEN_BYTES:
+    if size > MAX_TOKEN_BYTES and np.diff(spans).max(initial=0) > MAX_TOKEN_BYTES:
         raise LongToken(int(line_ends.searchsorted(np.diff(spans).argmax(), "right")))
     return data[: size + PADDING], spans, line_ends
 

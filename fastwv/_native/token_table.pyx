@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, realloc
 from libc.string cimport memcmp, memcpy
 
-from .bits cimport load_word, prefetch
+from .bits cimport advise_huge_pages, load_word, prefetch
 
 import os
 
@@ -23,8 +23,9 @@ cdef enum:
     GROUP = 64  # Tokens hashed and prefetched together.
     FIRST_SLOT_BITS = 8
 
-cdef uint64_t ODD_A = 0x9E3779B97F4A7C15ULL
-cdef uint64_t ODD_B = 0xD6E8FEB86659FD93ULL
+cdef extern from *:
+    const uint64_t ODD_A "0x9E3779B97F4A7C15ULL"
+    const uint64_t ODD_B "0xD6E8FEB86659FD93ULL"
 
 # By a token's length: which bits of its first and second word belong to it.
 cdef uint64_t HEAD_MASKS[INLINE_BYTES + 1]
@@ -182,29 +183,29 @@ cdef class TokenTable:
             prefetch(slots + homes[i])
 
         for i in range(count):
-            start, stop = spans[2 * i], spans[2 * i + 1]
             at = homes[i]
             while True:
                 slot = slots + at
                 if slot.head == keys[i].head and slot.tail == keys[i].tail and (
-                    stop - start <= INLINE_BYTES or self.equals(slot.id, data + start, stop - start)
+                    slot.tail >> 24 != LONG or self.equals(slot.id, data, spans + 2 * i)
                 ):
                     ids[i] = slot.id
                     break
                 if slot.tail == 0:
                     ids[i] = keys[i].id = <int32_t>self.size
                     if grow:
-                        if not self.append(data + start, stop - start):
+                        if not self.append(data + spans[2 * i], spans[2 * i + 1] - spans[2 * i]):
                             return -1
                         slot[0] = keys[i]
                     break
                 at = (at + 1) & mask
         return 0
 
-    cdef inline bint equals(self, int32_t id, const uint8_t *token, size_t length) noexcept nogil:
+    cdef bint equals(self, int32_t id, const uint8_t *data, const uint32_t *span) noexcept nogil:
+        cdef size_t length = span[1] - span[0]
         return (
             <size_t>(self.bounds[id + 1] - self.bounds[id]) == length
-            and memcmp(self.text + self.bounds[id], token, length) == 0
+            and memcmp(self.text + self.bounds[id], data + span[0], length) == 0
         )
 
     cdef bint append(self, const uint8_t *token, size_t length) noexcept nogil:
@@ -222,6 +223,7 @@ cdef class TokenTable:
         return True
 
     cdef bint enlarge(self) noexcept nogil:
+        cdef Slot moving
         cdef size_t old, at, capacity = <size_t>2 << self.bits
         cdef void *bounds = realloc(self.bounds, (capacity // 2 + 1) * sizeof(int64_t))
         if not bounds:
@@ -230,13 +232,16 @@ cdef class TokenTable:
         cdef Slot *slots = <Slot *>calloc(capacity, sizeof(Slot))
         if not slots:
             return False
-        # A slot's home is the top of its hash, so this walks both tables in order.
+        advise_huge_pages(slots, capacity * sizeof(Slot))
+        # A slot's home is the top of its hash, so this walks both tables in order. Of two tokens
+        # that collide, the older is likely the commoner, and goes first.
         for old in range(capacity // 2):
-            if self.slots[old].tail:
-                at = home(self.slots[old], self.seed, self.bits + 1)
-                while slots[at].tail:
-                    at = (at + 1) & (capacity - 1)
-                slots[at] = self.slots[old]
+            moving = self.slots[old]
+            at = home(moving, self.seed, self.bits + 1)
+            while moving.tail:
+                if slots[at].tail == 0 or slots[at].id > moving.id:
+                    slots[at], moving = moving, slots[at]
+                at = (at + 1) & (capacity - 1)
         free(self.slots)
         self.slots = slots
         self.bits += 1

@@ -2,6 +2,7 @@
 
 from fastwv.corpus.arrays import Ragged
 from fastwv.corpus.base import Census, Corpus, Piece
+from fastwv.corpus.columns import Column
 from fastwv.corpus.encoded import EncodedCorpus
 from fastwv.corpus.readers import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
 from fastwv.corpus.sources import encode_corpus, open_corpus
@@ -11,6 +12,7 @@ __all__ = [
     "MAX_WORDS_IN_BATCH",
     "TOKENIZERS",
     "Census",
+    "Column",
     "Corpus",
     "EncodedCorpus",
     "LineSentence",

@@ -46,7 +46,7 @@ def integer_vector(values: ArrayLike, name: str) -> NDArray[Any]:
 
 def checked_offsets(offsets: ArrayLike, size: int) -> Counts:
     """`offsets` as int64, which must cut `size` tokens into sentences."""
-    array: Counts = np.require(integer_vector(offsets, "offsets"), np.int64, "CA")
+    array: Counts = np.require(integer_vector(offsets, "offsets"), np.int64, ["C", "A"])
     if not len(array) or array[0] != 0 or array[-1] != size or (array[1:] < array[:-1]).any():
         raise ValueError(
             f"offsets must start at 0, never fall, and end at the number of tokens, {size}"
@@ -76,7 +76,7 @@ def integer_chunks(values: NDArray[Any], ends: Counts) -> Iterator[Chunk]:
     """The chunks of integer tokens whose sentences end at `ends`."""
 
     def pack(start: int, stop: int, ends: Counts) -> Packed:
-        return Packed(*pack_integers(np.require(values[start:stop], np.int64, "CA")), ends)
+        return Packed(*pack_integers(np.require(values[start:stop], np.int64, ["C", "A"])), ends)
 
     return even_chunks(pack, len(values), ends)
 

@@ -16,7 +16,11 @@ from fastwv.corpus.base import Census, Corpus, Piece
 from fastwv.corpus.encoder import Batch, Source, Tally, count, merge, scan
 from fastwv.corpus.lexicon import Lexicon
 from fastwv.corpus.spool import Spool
+from fastwv.formats import native
+from fastwv.formats.errors import FormatError
+from fastwv.formats.streams import Location, name_of, plain_path
 
+_KIND = "EncodedCorpus"
 _IDS_AT_ONCE = 1 << 24
 
 
@@ -40,7 +44,7 @@ class EncodedCorpus(Corpus):
             raise ValueError(f"ids must be positions in keys, of which there are {len(keys)}")
         self._lexicon = lexicon
         self._census: Census | None = None
-        self.ids = np.require(values, np.int32, "CA")
+        self.ids = np.require(values, np.int32, ["C", "A"])
         self.offsets = checked_offsets(offsets, len(values))
 
     @classmethod
@@ -87,6 +91,24 @@ class EncodedCorpus(Corpus):
         """Prepare to read against a vocabulary. Each pass is a single piece."""
         piece = Piece(self.ids, self.offsets, self._lexicon.rows(key_to_index))
         return lambda: iter([piece])
+
+    def save(self, path: Location) -> None:
+        """Write the corpus to one file. `load` reads it, and so does any model given its path."""
+        # As columns, since the format maps only matrices.
+        arrays = {"ids": self.ids[:, None], "offsets": self.offsets[:, None]}
+        native.write(path, native.Record(_KIND, {"keys": native.Keys(self.keys), **arrays}))
+
+    @classmethod
+    def load(cls, path: Location) -> "EncodedCorpus":
+        """Read what `save` wrote. An uncompressed local file is mapped, so it may exceed memory."""
+        record = native.read(path, "r" if plain_path(path) else None)
+        if record.kind != _KIND:
+            raise FormatError(f"{name_of(path)} holds a saved {record.kind}, not a corpus")
+        try:
+            state = record.state
+            return cls(state["keys"], np.ravel(state["ids"]), np.ravel(state["offsets"]))
+        except (KeyError, TypeError, ValueError) as error:
+            raise FormatError(f"{name_of(path)} is damaged: {error}") from error
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -51,7 +51,7 @@ Source: TypeAlias = Callable[[Codec], Iterable[Chunk]]
 
 
 class Batch(NamedTuple):
-    """A chunk in one worker's numbering, and the tokens to which it gave the ids from `known` on."""
+    """A chunk in one worker's numbering, and the new tokens, whose ids start at `known`."""
 
     ids: Ids
     ends: Counts

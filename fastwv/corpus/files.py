@@ -5,10 +5,11 @@ import glob
 import os
 import re
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from fastwv.formats.streams import local_path
+from fastwv.formats.streams import local_path, open_input
 
 _URL = re.compile(r"[a-z][a-z0-9+]*://\S+")
 
@@ -16,6 +17,16 @@ _URL = re.compile(r"[a-z][a-z0-9+]*://\S+")
 def is_location(source: Any) -> bool:
     """Whether `source` is a path or URL."""
     return isinstance(source, str | os.PathLike)
+
+
+def is_file(source: Any) -> bool:
+    """Whether `source` is a path, a URL or an open file."""
+    return is_location(source) or (hasattr(source, "read") and hasattr(source, "close"))
+
+
+def open_file(file: Any) -> AbstractContextManager[Any]:
+    """Open a path or URL for bytes. An open file, binary or text, is left as it is."""
+    return open_input(file) if is_location(file) else nullcontext(file)
 
 
 def find_files(source: Any) -> list[Any]:
@@ -27,7 +38,7 @@ def find_files(source: Any) -> list[Any]:
         return [file for item in source for file in find_files(item)]
     if isinstance(source, str) and source == "-":
         return [getattr(sys.stdin, "buffer", sys.stdin)]
-    if not is_location(source) and not hasattr(source, "read"):
+    if not is_file(source):
         raise TypeError(f"expected a path, a URL or an open file, not {source!r:.60}")
     path = local_path(source)
     if path is None:
@@ -63,10 +74,10 @@ def is_hidden(name: str) -> bool:
 def names_files(items: list[Any] | tuple[Any, ...], may_be_text: bool) -> bool:
     """Whether a list holds files rather than sentences. An unclear one is an error."""
     if not items or not isinstance(items[0], str):
-        return bool(items) and (is_location(items[0]) or hasattr(items[0], "read"))
+        return bool(items) and is_file(items[0])
     sample = items[:100]
     found = [not isinstance(item, str) or _names_file(item) for item in sample]
-    if all(found) and all(is_location(item) or hasattr(item, "read") for item in sample):
+    if all(found) and all(map(is_file, sample)):
         return True
     # Texts may well include a URL, or a word that is also a folder's name.
     files = sum(isinstance(item, str) and os.path.isfile(item) for item in sample)

@@ -2,29 +2,33 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
+from fastwv.corpus.blocks import Block, cut_blocks, first_lines, read_utf8
 from fastwv.corpus.encoder import Chunk
-from fastwv.corpus.files import find_files, is_hidden, is_location
+from fastwv.corpus.files import find_files, is_hidden, is_location, open_file
 from fastwv.corpus.lexicon import Codec
-from fastwv.corpus.text import Block, TextOptions, block_chunks, cut_blocks, first_lines, read_utf8
-from fastwv.formats.streams import name_of, open_input
+from fastwv.corpus.table_files import table_format
+from fastwv.corpus.text import TextOptions, block_chunks
+from fastwv.formats.streams import name_of
 
 MAX_WORDS_IN_BATCH = 10_000
 
 
-class TextFiles:
-    """The lines of text files as sentences: what a path means when it is given as a corpus."""
+class LineSentence:
+    """The lines of a file, each split on whitespace. Blank lines yield nothing.
 
-    _rewinds = False
+    `source` is a path, a URL or an open file, which is rewound for each pass. A line of over
+    `max_sentence_length` tokens yields several sentences. `limit` is the number of lines to read.
+    """
+
     _joins_lines = False
 
     def __init__(
         self,
         source: Any,
-        max_sentence_length: int | None = None,
+        max_sentence_length: int | None = MAX_WORDS_IN_BATCH,
         limit: int | None = None,
         *,
         encoding: str | None = None,
@@ -62,19 +66,32 @@ class TextFiles:
     def _blocks(self, options: TextOptions) -> Iterator[Block]:
         options = replace(options, encoding=self.encoding or options.encoding)
         for file in self._files():
-            with self._open(file) as stream:
+            self._prepare(file)
+            with open_file(file) as stream:
                 parts = read_utf8(stream, name_of(file), options.encoding)
                 if self.limit is not None:
                     parts = first_lines(parts, self.limit)
-                blocks = cut_blocks(parts, name_of(file), options)
+                blocks = cut_blocks(parts, options.unit, f"{name_of(file)}, line")
                 yield from _as_one_line(blocks) if self._joins_lines else blocks
 
-    def _open(self, file: Any) -> AbstractContextManager[Any]:
-        if is_location(file):
-            return open_input(file)
-        if self._rewinds and getattr(file, "seekable", lambda: hasattr(file, "seek"))():
+    def _prepare(self, file: Any) -> None:
+        if not is_location(file) and getattr(file, "seekable", lambda: hasattr(file, "seek"))():
             file.seek(0)
-        return nullcontext(file)
+
+
+class BareFiles(LineSentence):
+    """What a path or an open file means when it is given as a corpus: each line is a sentence."""
+
+    def __init__(self, source: Any) -> None:
+        super().__init__(source, max_sentence_length=None)
+
+    def _prepare(self, file: Any) -> None:
+        # No rewinding: the caller may have skipped a header.
+        if table_format(file) not in (None, "tsv"):
+            raise ValueError(
+                f"{name_of(file)} is a table; choose a column with Column(path, name) or --column, "
+                "or pass LineSentence(path) to read it as plain text"
+            )
 
 
 def _as_one_line(blocks: Iterator[Block]) -> Iterator[Block]:
@@ -83,26 +100,6 @@ def _as_one_line(blocks: Iterator[Block]) -> Iterator[Block]:
             block.decode()  # While an error can still name its line.
         yield block._replace(text=block.text.replace(b"\n", b" "))
     yield Block(b"\n", "", 0)
-
-
-class LineSentence(TextFiles):
-    """The lines of a file, each split on whitespace. Blank lines yield nothing.
-
-    `source` is a path, a URL or an open file, which is rewound for each pass. A line of over
-    `max_sentence_length` tokens yields several sentences. `limit` is the number of lines to read.
-    """
-
-    _rewinds = True
-
-    def __init__(
-        self,
-        source: Any,
-        max_sentence_length: int | None = MAX_WORDS_IN_BATCH,
-        limit: int | None = None,
-        *,
-        encoding: str | None = None,
-    ) -> None:
-        super().__init__(source, max_sentence_length, limit, encoding=encoding)
 
 
 class PathLineSentences(LineSentence):
@@ -133,10 +130,9 @@ class PathLineSentences(LineSentence):
         return self.input_files
 
 
-class Text8Corpus(TextFiles):
+class Text8Corpus(LineSentence):
     """A file's tokens in sentences of `max_sentence_length`, whatever its line breaks."""
 
-    _rewinds = True
     _joins_lines = True
 
     def __init__(
@@ -151,7 +147,7 @@ class Text8Corpus(TextFiles):
 
     def chunks(self, options: TextOptions, codec: Codec) -> Iterator[Chunk]:
         """One pass over the text, for the encoder."""
-        if options.function is not None:
+        if options.unit == "line":
             raise TypeError("Text8Corpus takes no tokenizer function, since it has no lines")
         return super().chunks(options, codec)
 

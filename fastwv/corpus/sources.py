@@ -1,5 +1,6 @@
 """Recognizes each kind of source, and decides whether it is encoded once or read every epoch."""
 
+import os
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
@@ -9,13 +10,16 @@ import numpy as np
 
 from fastwv.corpus.arrays import Ragged, fits_int64, integer_chunks, matrix_chunks
 from fastwv.corpus.base import Corpus
+from fastwv.corpus.columns import as_column
 from fastwv.corpus.encoded import EncodedCorpus
 from fastwv.corpus.encoder import Chunk, Layout, Source
-from fastwv.corpus.files import is_location, names_files
+from fastwv.corpus.files import is_file, names_files
 from fastwv.corpus.lexicon import Codec
-from fastwv.corpus.readers import TextFiles
+from fastwv.corpus.readers import BareFiles, LineSentence
 from fastwv.corpus.streaming import StreamingCorpus
-from fastwv.corpus.text import TextOptions, Tokenizer, row_chunks
+from fastwv.corpus.text import TextOptions, Tokenizer, row_chunks, sentence_chunks
+from fastwv.formats.detect import Format, format_of
+from fastwv.formats.streams import compression_of, local_path
 from fastwv.machine import usable_cores
 
 _FIXED_ITERATIONS = (list.__iter__, tuple.__iter__, np.ndarray.__iter__, Ragged.__iter__)
@@ -35,6 +39,7 @@ def open_corpus(
     Files, lists, arrays, columns and one-shot iterators are encoded here. Any other iterable may
     yield fresh sentences on each pass, so it is read again each time.
     """
+    source = _load_if_saved(source)
     if isinstance(source, Corpus):
         return source
     if max_vocab_size is not None and max_vocab_size < 1:
@@ -77,17 +82,34 @@ def encode_corpus(
     return corpus
 
 
+def _load_if_saved(source: Any) -> Any:
+    """The encoded corpus or NumPy array that a path holds, or else `source` itself."""
+    path = local_path(source)
+    if path is None or not os.path.isfile(path):  # A pipe cannot be read twice.
+        return source
+    kind = format_of(path)
+    if kind is Format.NATIVE:
+        return EncodedCorpus.load(path)
+    if kind is Format.NUMPY and not compression_of(path):
+        return np.load(path, mmap_mode="r")
+    return source
+
+
 def _recognize(source: Any, options: TextOptions) -> tuple[Source, bool]:
     """How to read `source`, and whether one pass stands for all."""
     iteration = getattr(type(source), "__iter__", None)
-    if iteration is TextFiles.__iter__:
+    if iteration is LineSentence.__iter__:
         return partial(source.chunks, options), True
+    if (column := as_column(source)) is not None:
+        return partial(column.chunks, options), column.is_fixed
     if _is_files(source, options):
-        return partial(TextFiles(source).chunks, options), True
+        return partial(BareFiles(source).chunks, options), True
     if iteration is Ragged.__iter__ and fits_int64(source.values):
         return lambda _: integer_chunks(source.values, source.offsets[1:]), True
-    if isinstance(source, np.ndarray) and source.ndim == 2 and fits_int64(source):
-        return partial(matrix_chunks, source), True
+    if hasattr(source, "__array__") and getattr(source, "ndim", None) == 2:
+        matrix = np.asanyarray(source)
+        if fits_int64(matrix):
+            return partial(matrix_chunks, matrix), True
     if isinstance(source, bytes) or not (iteration or hasattr(source, "__getitem__")):
         raise TypeError(
             "a corpus is a path, an array, a column or an iterable of token lists, "
@@ -100,13 +122,15 @@ def _recognize(source: Any, options: TextOptions) -> tuple[Source, bool]:
 def _is_files(source: Any, options: TextOptions) -> bool:
     if type(source) in (list, tuple):
         return names_files(source, may_be_text=options.tokenizer is not None)
-    return is_location(source) or (hasattr(source, "read") and hasattr(source, "close"))
+    return is_file(source)
 
 
 def _sentence_chunks(source: Iterable[Any], options: TextOptions, codec: Codec) -> Iterator[Chunk]:
     rest = iter(source)
     first = list(islice(rest, 1))
     sentences = chain(first, rest)
+    if first and isinstance(first[0], os.PathLike):  # As from Path.glob().
+        return BareFiles(list(sentences)).chunks(options, codec)
     if first and isinstance(first[0], str) and options.tokenizer is not None:
         return row_chunks(sentences, options, codec)
-    return (Chunk.of(packed, Layout()) for packed in codec.pack(sentences))
+    return sentence_chunks(sentences, codec, Layout())
