@@ -29,8 +29,8 @@ static TARGET void cosines(const float *query, const float *rows, ptrdiff_t coun
             measure_rows(COSINE_ROWS, query, rows + row * dim, dim, totals);
         else
             measure_rows(1, query, rows + row * dim, dim, totals);
-        vec norms = vec_sqrt(vec_load_first(totals + COSINE_ROWS, block));
-        norms = vec_add(norms, vec_set(1.2e-38f)); /* a zero row gives 0, not 0/0 */
+        /* A row that is zero, or too small to square, scores zero rather than NaN or infinity. */
+        vec norms = vec_sqrt(vec_add(vec_load_first(totals + COSINE_ROWS, block), vec_set(1e-36f)));
         vec_store_first(result + row, vec_div(vec_load_first(totals, block), norms), block);
         row += block;
     }

@@ -12,7 +12,10 @@ from collections.abc import Sequence
 
 from fastwv._version import __version__
 
-COMMANDS: list[str] = []
+COMMANDS = [
+    "similar",
+    "convert",
+]
 
 # What bad input raises. Anything else is a fault in fastwv, and keeps its traceback.
 _USER_ERRORS = (OSError, ValueError, KeyError, EOFError, ImportError, MemoryError, ArithmeticError)

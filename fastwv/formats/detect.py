@@ -9,7 +9,7 @@ HEAD_BYTES = 1 << 16
 
 # Bytes that no text file of vectors holds among its numbers, and nearly every run of floats does.
 _NOT_TEXT = re.compile(rb"[^\t\n\r -~]")
-_HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t\r]*\n")
+HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t\r]*\n")
 _TEXT_ROW = re.compile(rb"[ \t][-+]?(?:[\d.]+(?:[eE][-+]?\d+)?|nan|inf)[ \t]*$")
 
 
@@ -51,7 +51,7 @@ def format_of_bytes(head: bytes) -> Format:
     for kind, signature in _SIGNATURES.items():
         if re.match(signature, head):
             return kind
-    if header := _HEADER.match(head):
+    if header := HEADER.match(head):
         body = head[header.end() :].lstrip(b"\r\n")
         line = re.split(rb"[\r\n]", body, maxsplit=1)[0]
         # Floats may hold a line end, so a short first "line" proves nothing.

@@ -11,8 +11,8 @@ from typing import IO, Any, BinaryIO, TypeAlias, cast
 
 from fastwv.formats.errors import FormatError, TruncatedError
 
-Location: TypeAlias = "str | os.PathLike[str]"
-Source: TypeAlias = "Location | IO[bytes]"
+Location: TypeAlias = str | os.PathLike[str]
+Source: TypeAlias = Location | IO[bytes]
 
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".lz4")
 
@@ -102,7 +102,7 @@ def open_input(source: Source) -> Iterator[BinaryIO]:
         if compression_of(source):
             yield io.BufferedReader(_Decompressed(cast(Any, stream), name_of(source)))
         else:
-            yield cast(BinaryIO, stream)
+            yield stream
 
 
 @contextmanager
@@ -115,4 +115,19 @@ def local_copy(source: Source) -> Iterator[str]:
         path = os.path.join(folder, "copy")
         with open(path, "wb") as copy:
             shutil.copyfileobj(stream, copy)
+        yield path
+
+
+@contextmanager
+def rereadable(source: Source) -> Iterator[Source]:
+    """`source` if it can be read twice; for a pipe, a temporary copy of what it gives."""
+    if isinstance(source, str | os.PathLike):
+        path = local_path(source)
+        once = path is not None and os.path.exists(path) and not os.path.isfile(path)
+    else:
+        once = not require_binary(source, "seekable").seekable()
+    if not once:
+        yield source
+        return
+    with local_copy(source) as path:
         yield path

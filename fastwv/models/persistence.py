@@ -8,7 +8,7 @@ from fastwv.formats import gensim_pickle, native
 from fastwv.formats.detect import Format, format_of
 from fastwv.formats.errors import FormatError
 from fastwv.formats.native import Keys, Record
-from fastwv.formats.streams import Source, name_of
+from fastwv.formats.streams import Source, name_of, rereadable
 
 __all__ = ["Keys", "Saveable"]
 
@@ -76,13 +76,14 @@ class Saveable:
         With ``mmap="r"`` the matrices are mapped read-only, and shared between processes.
         """
         name = name_of(fname)
-        found = format_of(fname)
-        if found is Format.NATIVE:
-            record, build = native.read(fname, mmap), _build_native
-        elif found is Format.PICKLE:
-            record, build = gensim_pickle.read(fname, _CLASSES, mmap), _build_gensim
-        else:
-            raise FormatError(f"{name} was not written by save(): it is {found.value}")
+        with rereadable(fname) as source:
+            found = format_of(source)
+            if found is Format.NATIVE:
+                record, build = native.read(source, mmap), _build_native
+            elif found is Format.PICKLE:
+                record, build = gensim_pickle.read(source, _CLASSES, mmap), _build_gensim
+            else:
+                raise FormatError(f"{name} was not written by save(): it is {found.value}")
 
         saved = _class_of(record, name)
         chosen = cls if getattr(cls, "_kind", None) == record.kind else saved
@@ -159,8 +160,8 @@ def _build_native(cls: type[Saveable], state: dict[str, Any]) -> Saveable:
     return model
 
 
-def _build_gensim(cls: type[Saveable], attributes: dict[str, Any]) -> Saveable:
-    return cls._from_gensim(attributes)
+def _build_gensim(cls: type[Saveable], state: dict[str, Any]) -> Saveable:
+    return cls._from_gensim(state)
 
 
 def _rebuild(cls: type[Model], state: dict[str, Any]) -> Model:

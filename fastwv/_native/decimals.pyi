@@ -1,0 +1,1 @@
+"""Has no Python interface; other modules reach it through decimals.pxd."""

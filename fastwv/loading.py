@@ -1,0 +1,31 @@
+"""Opens any supported file, whatever its name."""
+
+from typing import Any
+
+from fastwv.formats.detect import Format, format_of
+from fastwv.formats.errors import FormatError
+from fastwv.formats.streams import Source, name_of, rereadable
+from fastwv.models.keyedvectors import KeyedVectors
+from fastwv.models.persistence import Saveable
+
+
+def load(source: Source, *, mmap: str | None = None, **options: Any) -> Any:
+    """Load a saved model or a file of vectors, recognised by its content.
+
+    What `save` wrote, in fastwv or in gensim 4, comes back as its own class, and `mmap` can map
+    its matrices. word2vec and GloVe files give KeyedVectors, and take the `options` of
+    `KeyedVectors.load_word2vec_format`, such as `limit` and `encoding`.
+    """
+    name = name_of(source)
+    with rereadable(source) as source:
+        found = format_of(source)
+        if found in (Format.NATIVE, Format.PICKLE):
+            if options:
+                raise ValueError(f"{name} is a saved model, which takes no {' or '.join(options)}")
+            return Saveable.load(source, mmap)
+        if found not in (Format.TEXT, Format.BINARY):
+            raise FormatError(f"{name} is {found.value}")
+        if mmap:
+            raise ValueError(f"{name} is a word2vec file, which cannot be mapped; save() it first")
+        options.setdefault("binary", found is Format.BINARY)
+        return KeyedVectors.load_word2vec_format(source, **options)
