@@ -6,7 +6,9 @@ import gzip
 import io
 import json
 import lzma
+from contextlib import contextmanager
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -35,6 +37,16 @@ def written(path, data):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data)
     return path
+
+
+@contextmanager
+def blocks_of(size):
+    """Makes a short text cross many of the boundaries that a long one would."""
+    with (
+        mock.patch("fastwv.corpus.blocks.BLOCK_BYTES", size),
+        mock.patch("fastwv.corpus.text.BLOCK_BYTES", size),
+    ):
+        yield
 
 
 class Repeatable:

@@ -15,7 +15,16 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from corpus_sources import SOURCES, Repeatable, as_bytes, make_sentences, plain, texts, written
+from corpus_sources import (
+    SOURCES,
+    Repeatable,
+    as_bytes,
+    blocks_of,
+    make_sentences,
+    plain,
+    texts,
+    written,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -73,9 +82,9 @@ def test_http(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("workers", [1, 3, 64])
 def test_ids_do_not_depend_on_workers_or_their_tables(workers, tmp_path, monkeypatch):
-    monkeypatch.setattr("fastwv.corpus.blocks.BLOCK_BYTES", 500)
     monkeypatch.setattr(encoder, "_SCANNER_TOKENS", 60)
-    assert_encodes(encode_corpus(plain(SENTENCES, tmp_path), workers=workers), SENTENCES)
+    with blocks_of(500):
+        assert_encodes(encode_corpus(plain(SENTENCES, tmp_path), workers=workers), SENTENCES)
 
 
 def test_many_similar_tokens_stay_distinct():

@@ -6,10 +6,9 @@ import io
 import re
 import sys
 import unicodedata
-from unittest import mock
 
 import pytest
-from corpus_sources import as_bytes, make_sentences, written
+from corpus_sources import as_bytes, blocks_of, make_sentences, written
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -50,7 +49,7 @@ def test_whitespace_is_exactly_that_of_str_split():
 @given(TEXTS, BLOCK_SIZES, st.sampled_from(["utf-8", "utf-16"]), st.booleans())
 def test_any_text_in_any_blocks(text, size, encoding, keep_blank):
     splits = {None: str.split, "words": split_words, lambda line: line.split(): str.split}
-    with mock.patch.object(blocks, "BLOCK_BYTES", size):
+    with blocks_of(size):
         for tokenizer, split in splits.items():
             file = io.BytesIO(text.encode(encoding))
             options = {"encoding": encoding, "tokenizer": tokenizer, "keep_blank": keep_blank}
@@ -62,7 +61,7 @@ def test_any_text_in_any_blocks(text, size, encoding, keep_blank):
 def test_readers_cut_alike_natively_and_in_python(text, size, length, limit):
     file = io.BytesIO(text.encode())
     by_line = [piece for line in lines(text)[:limit] for piece in in_pieces(line.split(), length)]
-    with mock.patch.object(blocks, "BLOCK_BYTES", size):
+    with blocks_of(size):
         reader = LineSentence(file, length, limit)
         assert list(reader) == list(encode_corpus(reader)) == by_line
         reader = Text8Corpus(file, length)
@@ -143,6 +142,13 @@ def test_the_scanner_accepts_exactly_utf8(values):
         else:
             with pytest.raises(text_scan.BadText):
                 text_scan.split(data)
+
+
+def test_an_error_names_the_right_one_of_many_small_files(tmp_path):
+    for name, data in {"a": b"x\ny\n", "b": b"x\n\xff", "c": b"x"}.items():
+        written(tmp_path / f"{name}.txt", data)
+    with pytest.raises(FormatError, match=r"b\.txt, line 2 "):
+        encode_corpus(tmp_path)
 
 
 def test_encodings(tmp_path):

@@ -11,6 +11,7 @@ class Packer:
         self,
         sentences: Iterable[Any],
         as_list: Callable[[Any, int], list[Any]],
+        known: dict[Key, str | int | tuple[int]],
         stand_in: Callable[[Any, int], str | int | tuple[int]],
     ) -> None: ...
     def __iter__(self) -> Packer: ...

@@ -7,13 +7,16 @@ or OBJECT before the int64 that stands for any other hashable.
 cimport cython
 from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
 from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.number cimport PyNumber_Index
+from cpython.object cimport PyObject_TypeCheck, PyTypeObject
 from cpython.ref cimport PyObject
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
-from cpython.unicode cimport PyUnicode_DecodeUTF8
+from cpython.unicode cimport PyUnicode_AsEncodedString, PyUnicode_DecodeUTF8
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from .bits cimport load_word, prefetch
+from .utf8 cimport encode
 
 import numpy as np
 
@@ -23,6 +26,8 @@ from fastwv.limits import MAX_TOKEN_BYTES
 cdef extern from "Python.h":
     bint PyUnicode_CheckExact(PyObject *token)
     bint PyUnicode_IS_COMPACT_ASCII(PyObject *token)
+    bint PyUnicode_IS_COMPACT(PyObject *token)
+    uint32_t PyUnicode_READ_CHAR(PyObject *token, Py_ssize_t at)
     Py_ssize_t PyUnicode_GET_LENGTH(PyObject *token)
     void *PyUnicode_DATA(PyObject *token)
 
@@ -36,6 +41,7 @@ cdef enum:
     LOOK_AHEAD = 8  # Tokens are scattered over the heap, so they are prefetched.
 
 cdef Py_ssize_t TOKEN_BYTES = MAX_TOKEN_BYTES
+cdef type NumpyInteger = np.integer, NumpyDuration = np.timedelta64, NumpyStr = np.str_
 
 
 cdef inline void write_tagged(uint8_t *out, uint8_t tag, int64_t value) noexcept nogil:
@@ -50,11 +56,12 @@ cdef class Packer:
     """An iterator of ``(data, spans, ends)``: batches of tokens, and where sentences end in them.
 
     A sentence that is not a list or tuple is replaced by ``as_list(sentence, its index)``. A token
-    that is not a str or int64 is replaced by ``stand_in(token, the sentence's index)``: a str, an
-    int64, or a 1-tuple that holds the number for an OBJECT.
+    that is not a str or int64 is replaced by its value in `known`, or else by ``stand_in(token, the
+    sentence's index)``: a str, an int64, or a 1-tuple that holds the number for an OBJECT.
     """
 
     cdef object sentences, as_list, stand_in
+    cdef dict known
     cdef object sentence  # The one under way, if any; a long one spans several batches.
     cdef Py_ssize_t index, position
     cdef uint8_t[::1] data
@@ -62,8 +69,9 @@ cdef class Packer:
     cdef int64_t[::1] ends
     cdef Py_ssize_t size, tokens
 
-    def __init__(self, sentences, as_list, stand_in):
+    def __init__(self, sentences, as_list, dict known not None, stand_in):
         self.sentences, self.as_list, self.stand_in = iter(sentences), as_list, stand_in
+        self.known = known
         self.index = -1
         self.data = np.empty(BATCH_BYTES + TOKEN_BYTES, np.uint8)
         self.spans = np.empty((BATCH_TOKENS, 2), np.uint32)
@@ -119,8 +127,10 @@ cdef class Packer:
             self.spans[self.tokens, 0] = <uint32_t>self.size
             if PyUnicode_CheckExact(token) and PyUnicode_IS_COMPACT_ASCII(token):
                 self.put_text(PyUnicode_DATA(token), PyUnicode_GET_LENGTH(token))
-            elif not self.put_plain(<object>token):
-                self.put_stand_in(<object>token)
+            else:
+                held = <object>token
+                if not self.put_plain(held):
+                    self.put_stand_in(held)
             self.spans[self.tokens, 1] = <uint32_t>self.size
             self.tokens += 1
             at += 1
@@ -135,18 +145,34 @@ cdef class Packer:
         self.size += length
         return 0
 
+    cdef bint put_short_str(self, PyObject *token) noexcept:
+        # Not PyUnicode_AsUTF8, which would leave a copy attached to each of the user's strings.
+        cdef Py_ssize_t i
+        cdef uint8_t *out = &self.data[self.size]
+        if not PyUnicode_IS_COMPACT(token) or PyUnicode_GET_LENGTH(token) > TOKEN_BYTES // 4:
+            return False
+        for i in range(PyUnicode_GET_LENGTH(token)):
+            out = encode(PyUnicode_READ_CHAR(token, i), out)
+        self.size = out - &self.data[0]
+        return True
+
     cdef bint put_plain(self, token) except -1:
         """Pack a str or an int64, and return False for anything else."""
         cdef int overflow = 0
         cdef int64_t value
         cdef bytes text
-        if type(token) is str:
-            # Not PyUnicode_AsUTF8, which would leave a copy attached to each of the user's strings.
-            text = (<str>token).encode("utf-8", "surrogatepass")
+        if type(token) is str and self.put_short_str(<PyObject *>token):
+            return True
+        if type(token) is str or type(token) is NumpyStr:
+            text = PyUnicode_AsEncodedString(token, "utf-8", "surrogatepass")
             self.put_text(<const char *>text, len(text))
             return True
         if type(token) is not int:
-            return False
+            if not PyObject_TypeCheck(token, <PyTypeObject *>NumpyInteger):
+                return False
+            if type(token) is NumpyDuration:
+                return False
+            token = PyNumber_Index(token)
         value = PyLong_AsLongLongAndOverflow(token, &overflow)
         if not overflow:
             write_tagged(&self.data[self.size], INTEGER, value)
@@ -155,7 +181,12 @@ cdef class Packer:
 
     cdef int put_stand_in(self, token) except -1:
         cdef int64_t number
-        stand_in = self.stand_in(token, self.index)
+        try:
+            stand_in = self.known.get(token)
+        except TypeError:  # Unhashable, which `stand_in` explains.
+            stand_in = None
+        if stand_in is None:
+            stand_in = self.stand_in(token, self.index)
         if not self.put_plain(stand_in):
             (number,) = stand_in
             write_tagged(&self.data[self.size], OBJECT, number)

@@ -8,6 +8,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr, memcpy, memset
 
 from .bits cimport load_word, lowest_bit
+from .utf8 cimport decode, encode
 
 import unicodedata
 
@@ -71,40 +72,6 @@ cdef classify_code_points():
     for point in (0x200C, 0x200D, 0x1F3FB, 0x1F3FC, 0x1F3FD, 0x1F3FE, 0x1F3FF):
         KINDS[point] = MARK  # The joiners, and the skin tones of emoji.
     kinds_known = True
-
-
-cdef inline int decode(const uint8_t *text, Py_ssize_t left, uint32_t *point) noexcept nogil:
-    """Read one character and return its width, or 0 for NUL and for what is not UTF-8."""
-    cdef uint32_t value = text[0]
-    cdef int i, width = 2 + (value >= 0xE0) + (value >= 0xF0)
-    if value < 0x80:
-        point[0] = value
-        return value != 0
-    if value < 0xC2 or value > 0xF4 or width > left:
-        return 0
-    value &= 0x7F >> width
-    for i in range(1, width):
-        if text[i] & 0xC0 != 0x80:
-            return 0
-        value = value << 6 | text[i] & 0x3F
-    if width == 3 and (value < 0x800 or 0xD800 <= value <= 0xDFFF):
-        return 0
-    if width == 4 and not 0x10000 <= value < CODE_POINTS:
-        return 0
-    point[0] = value
-    return width
-
-
-cdef inline uint8_t *encode(uint32_t point, uint8_t *out) noexcept nogil:
-    cdef int i, width = 2 + (point >= 0x800) + (point >= 0x10000)
-    if point < 0x80:
-        out[0] = <uint8_t>point
-        return out + 1
-    for i in range(width - 1, 0, -1):
-        out[i] = 0x80 | point & 0x3F
-        point >>= 6
-    out[0] = <uint8_t>(0xF00 >> width | point)
-    return out + width
 
 
 cdef Py_ssize_t blank_spaces(const uint8_t *text, Py_ssize_t size, uint8_t *out) noexcept nogil:

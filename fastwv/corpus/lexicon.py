@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +14,9 @@ from fastwv.arrays import Counts, Ids, Key
 # This many of the longest tokens still fit a buffer's 32-bit spans.
 _TOKENS_AT_ONCE = 4000
 _INT64 = range(-(2**63), 2**63)
+
+# What is packed in a token's place: the str or int that it equals, or its number among objects.
+_StandIn: TypeAlias = str | int | tuple[int]
 
 
 class Packed(NamedTuple):
@@ -29,51 +32,53 @@ class Codec:
 
     def __init__(self) -> None:
         self._objects: list[Key] = []
-        self._numbers: dict[Key, int] = {}
+        self._stand_ins: dict[Key, _StandIn] = {}
         # Tokens such as 1.0, True or an enum member, which are packed as the int or str they equal.
         self._originals: dict[Key, Key] = {}
 
     def copy(self) -> "Codec":
         """A codec that packs known tokens alike, and learns new ones apart."""
         twin = Codec()
-        twin._objects, twin._numbers = self._objects.copy(), self._numbers.copy()
+        twin._objects, twin._stand_ins = self._objects.copy(), self._stand_ins.copy()
         return twin
 
     def pack(self, sentences: Iterable[Any]) -> Iterator[Packed]:
         """Pack sentences of tokens in batches, of which a long sentence may span several."""
-        return map(Packed._make, packing.Packer(sentences, as_token_list, self._stand_in))
+        packer = packing.Packer(sentences, _as_token_list, self._stand_ins, self._stand_in)
+        return map(Packed._make, packer)
 
     def unpack(self, data: NDArray[np.uint8], spans: NDArray[np.uint32]) -> list[Key]:
         """The tokens as they were given."""
         keys = packing.unpack(data, spans, self._objects)
         return [self._originals.get(key, key) for key in keys] if self._originals else keys
 
-    def _stand_in(self, token: Any, sentence: int) -> str | int | tuple[int]:
+    def _stand_in(self, token: Any, sentence: int) -> _StandIn:
         if isinstance(token, np.generic):
             token = token.item()
         if type(token) is str or (type(token) is int and token in _INT64):
             return token
         try:
-            number = self._numbers.get(token)
+            known = self._stand_ins.get(token)
         except TypeError:
             raise TypeError(
                 f"sentence {sentence} holds a {type(token).__name__} where a token belongs; a "
                 "corpus is a list of sentences, each a flat list of tokens such as str or int"
             ) from None
-        if number is not None:
-            return (number,)
+        if known is not None:
+            return known
         if is_missing(token):
             raise ValueError(
                 f"sentence {sentence} holds {token!r} where a token belongs; "
                 "remove missing values from the sentences"
             )
         plain = _equal_str_or_int(token)
-        if plain is not None:
-            self._originals.setdefault(plain, token)
-            return plain
-        self._numbers[token] = len(self._objects)
-        self._objects.append(token)
-        return (self._numbers[token],)
+        if plain is None:
+            self._stand_ins[token] = (len(self._objects),)
+            self._objects.append(token)
+        else:
+            self._stand_ins[token] = plain
+            self._originals[plain] = token
+        return self._stand_ins[token]
 
 
 def is_missing(value: Any) -> bool:
@@ -95,7 +100,7 @@ def _equal_str_or_int(token: Any) -> str | int | None:
     return None
 
 
-def as_token_list(sentence: Any, index: int) -> list[Any]:
+def _as_token_list(sentence: Any, index: int) -> list[Any]:
     """The tokens of a sentence as a list, or an error that says what to pass instead."""
     if isinstance(sentence, str | bytes):
         raise TypeError(

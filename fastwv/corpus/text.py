@@ -10,7 +10,8 @@ from fastwv._native import packing
 from fastwv.arrays import Key
 from fastwv.corpus.blocks import BLOCK_BYTES, Block, Unit, cut_blocks, lines_of
 from fastwv.corpus.encoder import Chunk, Layout
-from fastwv.corpus.lexicon import Codec
+from fastwv.corpus.lexicon import Codec, Packed
+from fastwv.formats.errors import FormatError
 
 Tokenizer: TypeAlias = str | Callable[[str], Iterable[Key]] | None
 
@@ -64,7 +65,31 @@ def block_chunks(
     layout = Layout(options.keep_blank, max_length)
     if options.unit == "line":
         return sentence_chunks(_tokenized(lines_of(blocks), options.tokenizer), codec, layout)
-    return (Chunk(partial(block.split, options.unit == "words"), layout) for block in blocks)
+    words = options.unit == "words"
+    return (Chunk(partial(_split_together, group, words), layout) for group in _gathered(blocks))
+
+
+def _gathered(blocks: Iterable[Block]) -> Iterator[list[Block]]:
+    """Small blocks together, since a chunk has a fixed cost and a folder may hold tiny files."""
+    group, size = [], 0
+    for block in blocks:
+        group.append(block)
+        size += len(block.text) + 1
+        if size >= BLOCK_BYTES // 2:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _split_together(blocks: list[Block], words: bool) -> Packed:
+    try:
+        return blocks[0]._replace(text=b"".join(block.text for block in blocks)).split(words)
+    except FormatError as error:
+        failure = error
+    for block in blocks:
+        block.split(words)  # For the error with the right file and line.
+    raise failure
 
 
 def row_chunks(
