@@ -226,6 +226,7 @@ def test_a_row_is_one_sentence_whatever_line_breaks_it_holds():
     [
         (["A b"], str.lower, "must return a list of tokens"),
         (["a b"], "spacy", "tokenizer must be 'whitespace', 'words'"),
+        (["a b", "c \ud83d"], "words", "sentence 1 holds a NUL or a lone surrogate"),
         (["a b", "c d", None], "words", "sentence 2 is None"),
     ],
 )

@@ -25,6 +25,7 @@ class Block(NamedTuple):
     text: bytes
     place: str  # Such as "a.txt, line", for a number to follow.
     line: int
+    from_file: bool = True  # Or else from strings, which no other encoding would mend.
 
     def split(self, words: bool) -> Packed:
         """Its tokens and lines."""
@@ -32,7 +33,10 @@ class Block(NamedTuple):
             return Packed(*text_scan.split(self.text, words))
         except text_scan.BadText as error:
             line, found = error.args
-            raise _not_text(f"{self.place} {self.line + line}", found, "UTF-8") from None
+            place = f"{self.place} {self.line + line}"
+            if self.from_file:
+                raise _not_text(place, found, "UTF-8") from None
+            raise FormatError(f"{place} holds a NUL or a lone surrogate; remove it") from None
         except text_scan.LongToken as error:
             raise long_token(f"{self.place} {self.line + error.args[0]}") from None
 
@@ -102,10 +106,13 @@ def first_lines(parts: Iterable[bytes], limit: int) -> Iterator[bytes]:
         yield part
 
 
-def cut_blocks(parts: Iterable[bytes], unit: Unit, place: str, line: int = 1) -> Iterator[Block]:
+def cut_blocks(
+    parts: Iterable[bytes], unit: Unit, place: str, *, from_file: bool = True
+) -> Iterator[Block]:
     """Cut text between units, so that even one long line is shared out. It ends in a line feed."""
     held: list[bytes] = []
     at_line_start = True
+    line = int(from_file)  # Lines count from 1, and rows from 0.
 
     def block(text: bytes) -> Block:
         nonlocal line, at_line_start
@@ -115,7 +122,7 @@ def cut_blocks(parts: Iterable[bytes], unit: Unit, place: str, line: int = 1) ->
             text = text.replace(b"\n" + codecs.BOM_UTF8, b"\n")
             text = text.removeprefix(codecs.BOM_UTF8) if starts_line else text
         first, line = line, line + text_scan.count_lines(text)
-        return Block(text, place, first)
+        return Block(text, place, first, from_file)
 
     for part in parts:
         if unit == "line":

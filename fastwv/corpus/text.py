@@ -26,7 +26,7 @@ def split_words(text: str) -> list[str]:
     >>> split_words("¿Qué tal, Zoë?")
     ['¿', 'qué', 'tal', ',', 'zoë', '?']
     """
-    block = Block(text.encode("utf-8", "surrogatepass"), "the text, line", 1)
+    block = Block(text.encode("utf-8", "surrogatepass"), "the text, line", 1, from_file=False)
     data, spans, _ = block.split(words=True)
     return cast(list[str], packing.unpack(data, spans, []))
 
@@ -100,7 +100,8 @@ def row_chunks(
     if options.unit == "line":
         sentences = _tokenized((text for group in groups for text in group), options.tokenizer)
         return sentence_chunks(sentences, codec, Layout(options.keep_blank))
-    return block_chunks(cut_blocks(_as_lines(groups), options.unit, place, 0), options, codec)
+    blocks = cut_blocks(_as_lines(groups), options.unit, place, from_file=False)
+    return block_chunks(blocks, options, codec)
 
 
 def sentence_chunks(sentences: Iterable[Any], codec: Codec, layout: Layout) -> Iterator[Chunk]:
