@@ -183,6 +183,15 @@ def test_strings_are_texts_when_a_tokenizer_is_given():
     assert list(encode_corpus(rows[::-1], tokenizer=str.split)) == [r.split() for r in rows[::-1]]
 
 
+def test_a_text_that_looks_like_a_path_or_url_is_not_opened(tmp_path):
+    name = str(plain(SENTENCES, tmp_path))
+    for rows in ([name], ["http://127.0.0.1/a", "http://127.0.0.1/b"]):
+        with pytest.raises(ValueError, match="could be a text or the name of a file"):
+            encode_corpus(rows, tokenizer=str.split)
+        assert encode_corpus(iter(rows), tokenizer=str.split).keys == rows
+    assert len(encode_corpus([name, name], tokenizer=str.split)) == 2 * len(SENTENCES)
+
+
 def test_a_missing_file_in_a_list_is_not_taken_for_text(tmp_path):
     names = [str(tmp_path / "absent.txt"), str(plain(SENTENCES, tmp_path))]
     with pytest.raises(FileNotFoundError, match=r"absent\.txt"):

@@ -96,6 +96,13 @@ def test_bad_parquet_is_named(tmp_path):
         encode_corpus(Column(written(path, path.read_bytes()[:-9]), "text"))
 
 
+def test_a_folder_of_parts(tmp_path):
+    parquet_column(["a b"], tmp_path)
+    written(tmp_path / "u.csv", b"text\nc\n")
+    written(tmp_path / "_SUCCESS", b"")
+    assert list(encode_corpus(Column(tmp_path, "text"))) == [["a", "b"], ["c"]]
+
+
 def test_parquet_names_its_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(ImportError, match=r"fastwv\[tables\]"):

@@ -5,6 +5,7 @@ those libraries is imported for a user who does not use it.
 """
 
 import logging
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, repeat
@@ -26,6 +27,8 @@ from fastwv.limits import MAX_TOKEN_BYTES
 
 logger = logging.getLogger(__name__)
 
+# Spark and Dask leave these beside a table's parts.
+_MARKER_FILES = ("_SUCCESS", "_metadata", "_common_metadata")
 _PRINTED_LIST = re.compile(r"""(?s)\[('[^']*'|"[^"]*"|\d+), ?['"\d].*\]""")
 
 
@@ -70,7 +73,8 @@ class Column:
         source = self.source
         if is_file(source) or (isinstance(source, list | tuple) and names_files(source, False)):
             for file in find_files(source):
-                yield name_of(file), self._file_rows(file, encoding)
+                if os.path.basename(name_of(file)) not in _MARKER_FILES:
+                    yield name_of(file), self._file_rows(file, encoding)
         else:
             table = "the column" if self.name is None else f"the column {self.name!r}"
             yield table, _rows_in_memory(source, self.name)

@@ -76,21 +76,33 @@ def names_files(items: list[Any] | tuple[Any, ...], may_be_text: bool) -> bool:
     if not items or not isinstance(items[0], str):
         return bool(items) and is_file(items[0])
     sample = items[:100]
-    found = [not isinstance(item, str) or _names_file(item) for item in sample]
-    if all(found) and all(map(is_file, sample)):
-        return True
+    found = [_names_file(item) if isinstance(item, str) else is_file(item) for item in sample]
     # Texts may well include a URL, or a word that is also a folder's name.
     files = sum(isinstance(item, str) and os.path.isfile(item) for item in sample)
-    if 2 * files >= len(sample):
+    if all(found) or 2 * files >= len(sample):
+        if may_be_text:
+            _refuse_if_unclear(items)
         return True
-    if may_be_text or all(found):
+    if may_be_text:
         return False
     index = found.index(False)
     raise TypeError(
-        f"sentence {index} is the str {items[index][:60]!r}, which is neither a list of tokens "
-        "nor the name of a file; for texts, pass [text.split() for text in texts] or "
-        "tokenizer=str.split, and for the tokens of a single sentence, pass [tokens]"
+        f"sentence {index} is the {type(items[index]).__name__} "
+        f"{items[index]!r:.60}, which is neither a list of tokens nor the name of a file; for "
+        "texts, pass [text.split() for text in texts] or tokenizer=str.split, and for the tokens "
+        "of a single sentence, pass [tokens]"
     )
+
+
+def _refuse_if_unclear(items: list[Any] | tuple[Any, ...]) -> None:
+    """A text that happens to be a path or a URL must not make fastwv read or fetch it."""
+    urls = (item for item in items if isinstance(item, str) and local_path(item) is None)
+    unclear = items[0] if len(items) == 1 else next(urls, None)
+    if unclear is not None:
+        raise ValueError(
+            f"{unclear[:60]!r} could be a text or the name of a file; "
+            "pass iter(texts) for texts, or LineSentence(names) for files"
+        )
 
 
 def _names_file(text: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 from fastwv.corpus.blocks import cut_blocks, lines_of, read_utf8
 from fastwv.corpus.files import open_file
+from fastwv.extras import import_extra
 from fastwv.formats.errors import FormatError
 from fastwv.formats.streams import compression_of, local_copy, name_of
 
@@ -158,15 +159,10 @@ def record_rows(records: Iterable[Any], column: Any, table: str) -> Iterator[Any
 
 def parquet_arrays(file: Any, column: str) -> Iterator[Any]:
     """The column as Arrow arrays."""
-    try:
-        import pyarrow as pa
-        from pyarrow.parquet import ParquetFile
-    except ImportError as error:
-        raise ImportError("reading Parquet needs pyarrow: pip install 'fastwv[tables]'") from error
-
+    pa, parquet = import_extra("pyarrow", "tables"), import_extra("pyarrow.parquet", "tables")
     with local_copy(file) as path:
         try:
-            with ParquetFile(path) as table:
+            with parquet.ParquetFile(path) as table:
                 name = column_name(table.schema_arrow.names, column, name_of(file))
                 for batch in table.iter_batches(ARROW_ROWS, columns=[name], use_threads=False):
                     batch.validate(full=True)
