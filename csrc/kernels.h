@@ -31,8 +31,8 @@ typedef struct {
 
 /* A few input rows against a few output rows. Either list may repeat a row. */
 typedef struct {
-    float *const *inputs; /* padded */
-    float *const *outputs;
+    float **inputs; /* padded */
+    float **outputs;
     int height, width;
     unsigned labels; /* bit j is set if output j is a positive example */
     float rate;
@@ -51,11 +51,11 @@ typedef struct {
     void (*logistic)(const fwv_tile *tile, float *scores);
 
     /* sum = copy = the sum of weights[i] * rows[i]. Both results are padded. */
-    void (*pool)(float *sum, float *copy, float *const *rows, const float *weights,
+    void (*pool)(float *sum, float *copy, float **rows, const float *weights,
                  ptrdiff_t count, ptrdiff_t dim);
 
     /* rows[i] += scales[i] * (after - before). `after` and `before` are padded. */
-    void (*spread)(const float *after, const float *before, float *const *rows,
+    void (*spread)(const float *after, const float *before, float **rows,
                    const float *scales, ptrdiff_t count, ptrdiff_t dim);
 
     /* cosines[i] = (query . row i) / |row i|, or 0 for a zero row. The rows are contiguous. */

@@ -34,7 +34,7 @@ INLINE void scores_to_steps(const fwv_tile *tile, float *scores) {
     for (int i = 0; i < count; i += LANES) {
         vec sign = LANES > FWV_SCORE_STRIDE && count - i < LANES
                        ? vec_load_first(signs, FWV_SCORE_STRIDE)
-                       : vec_load(signs + i % FWV_SCORE_STRIDE);
+                       : vec_load(signs + (LANES < FWV_SCORE_STRIDE ? i & (FWV_SCORE_STRIDE - 1) : 0));
         vec score = vec_load(scores + i);
         vec margin = vec_mul(sign, score);
         vec tail = exp_of_minus(vec_abs(score));

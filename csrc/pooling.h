@@ -23,7 +23,7 @@ enum { BLOCK_SLICES = 8, BLOCK_FLOATS = BLOCK_SLICES * LANES };
     } while (0)
 
 INLINE void pool_block(const int slices, ptrdiff_t k, int lanes, float *sum, float *copy,
-                       float *const *rows, const float *weights, ptrdiff_t count) {
+                       float **rows, const float *weights, ptrdiff_t count) {
     vec total[BLOCK_SLICES];
     UNROLL for (int s = 0; s < slices; s++) total[s] = vec_set(0);
     for (ptrdiff_t i = 0; i < count; i++) {
@@ -41,7 +41,7 @@ INLINE void pool_block(const int slices, ptrdiff_t k, int lanes, float *sum, flo
 }
 
 INLINE void spread_block(const int slices, ptrdiff_t k, int lanes, const float *after,
-                         const float *before, float *const *rows, const float *scales,
+                         const float *before, float **rows, const float *scales,
                          ptrdiff_t count) {
     vec change[BLOCK_SLICES];
     UNROLL for (int s = 0; s < slices; s++)
@@ -57,12 +57,12 @@ INLINE void spread_block(const int slices, ptrdiff_t k, int lanes, const float *
     }
 }
 
-static TARGET void pool(float *sum, float *copy, float *const *rows, const float *weights,
+static TARGET void pool(float *sum, float *copy, float **rows, const float *weights,
                         ptrdiff_t count, ptrdiff_t dim) {
     FOR_EACH_BLOCK(dim, pool_block, sum, copy, rows, weights, count);
 }
 
-static TARGET void spread(const float *after, const float *before, float *const *rows,
+static TARGET void spread(const float *after, const float *before, float **rows,
                           const float *scales, ptrdiff_t count, ptrdiff_t dim) {
     FOR_EACH_BLOCK(dim, spread_block, after, before, rows, scales, count);
 }

@@ -6,6 +6,7 @@ INLINE void score_slice(const int height, const int width, float *const *inputs,
     UNROLL for (int i = 0; i < height; i++) input[i] = vec_load(inputs[i] + k);
     UNROLL for (int j = 0; j < width; j++) {
         vec output = load_slice(outputs[j] + k, lanes);
+        if (height > 1) IN_REGISTER(output);
         UNROLL for (int i = 0; i < height; i++) {
             vec *sum = &sums[i * FWV_SCORE_STRIDE + j];
             *sum = vec_fma(input[i], output, *sum);

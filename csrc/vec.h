@@ -37,4 +37,11 @@
 #endif
 #endif
 
+/* Stops a compiler from folding one load into two instructions, and so loading it twice. */
+#if defined(FWV_X86) && !defined(_MSC_VER)
+#define IN_REGISTER(v) __asm__("" : "+v"(v))
+#else
+#define IN_REGISTER(v) (void)(v)
+#endif
+
 #endif

@@ -7,7 +7,7 @@ items and consumes the results, so its exceptions, Ctrl-C included, end the pool
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from typing import TypeVar
 
@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 State = TypeVar("State")
 
 _ITEMS_AHEAD_PER_WORKER = 2
+_SIGNAL_CHECK_SECONDS = 0.1
 
 
 def imap_with(
@@ -46,9 +47,9 @@ def imap_with(
             for item in items:
                 pending.append(pool.submit(lambda item: work(thread.state, item), item))
                 if len(pending) >= limit:
-                    yield pending.popleft().result()
+                    yield _result_of(pending.popleft())
             while pending:
-                yield pending.popleft().result()
+                yield _result_of(pending.popleft())
         except BaseException:
             if interrupt is not None:
                 interrupt()
@@ -57,6 +58,13 @@ def imap_with(
             pool.shutdown(cancel_futures=True)
 
     return closing(results())
+
+
+def _result_of(future: Future[Result]) -> Result:
+    # Ctrl-C does not end a wait on Windows, nor anywhere if another thread receives the signal.
+    while not wait([future], _SIGNAL_CHECK_SECONDS).done:
+        pass
+    return future.result()
 
 
 def imap(

@@ -1,0 +1,174 @@
+"""The losses. Each chooses output rows and labels for a word; the tile kernel does the rest."""
+
+cimport cython
+from libc.math cimport M_LN2
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from fastwv._native.kernels cimport FWV_TILE_HEIGHT, padded, prefetch_row, take_loss
+from fastwv._native.random cimport draw_alias, next_random
+from fastwv._native.rows cimport find_row, reach_rows, touch_row
+
+from importlib import import_module
+
+ctypedef void (*TileKernel)(const fwv_tile *tile) noexcept nogil
+
+
+cdef class Objective(WorkerMemory):
+    """Trains a few input vectors, at most a tile's height, to predict one word."""
+
+    def __init__(self, Rows outputs not None):
+        self.outputs = outputs
+        self.tile.outputs = self.tile_outputs
+        self.tile.dim = outputs.dim
+        self.tile.loss = &self.loss
+        self.take_losses()
+        self.train_tile = self.kernels.train_tile
+        if self.train_tile == NULL:
+            # Imported only now, because SciPy takes longer to load than all of fastwv.
+            self.train_tile = <TileKernel><size_t>import_module("fastwv._native.blas").TILE_KERNEL
+            self.tile.scratch = <float *>self.allocate(
+                2 * (FWV_TILE_HEIGHT + FWV_TILE_WIDTH) * padded(outputs.dim) * sizeof(float)
+            )
+
+    def take_losses(self):
+        """The loss since the last call, and the loss that zero weights would have had."""
+        chance_loss, self.chance_loss = self.chance_loss, 0
+        return take_loss(&self.loss), chance_loss
+
+    cdef void set_rate(self, float rate) noexcept nogil:
+        self.tile.rate = rate
+        self.outputs.rate = rate
+
+    cdef void prefetch(self, int32_t word) noexcept nogil:
+        pass
+
+    cdef void step(self, float **inputs, int height, int32_t word) noexcept nogil:
+        pass
+
+
+cdef inline void run_tile(Objective self, int width, unsigned labels) noexcept nogil:
+    self.tile.width = width
+    self.tile.labels = labels
+    self.train_tile(&self.tile)
+    self.chance_loss += M_LN2 * (self.tile.height * width)
+
+
+cdef enum:
+    LAP_STEPS = 16  # steps between two uses of one draw: more than an input stays in the window
+    DRAWS_AHEAD = 64
+
+
+@cython.final
+cdef class NegativeSampling(Objective):
+    """The word against `negative` noise words, which all inputs of the step share.
+
+    Fetching a random row costs more than scoring it, so each draw serves `uses` steps. Draws wait
+    in a ring that the steps go round; every `uses`-th one that is passed is replaced, and its row
+    then has a whole lap to arrive in the cache.
+    """
+
+    cdef const uint32_t[:, ::1] noise
+    cdef uint64_t random
+    cdef int negative, uses
+    cdef float **ring
+    cdef Py_ssize_t ring_size, cursor, next_to_replace, passed
+    cdef int32_t draws[DRAWS_AHEAD]
+    cdef int draws_left
+
+    def __init__(
+        self, Rows outputs not None, const uint32_t[:, ::1] noise not None, int negative, int uses,
+        uint64_t seed,
+    ):
+        super().__init__(outputs)
+        if noise.shape[0] != outputs.count or noise.shape[1] != 2 or not 0 < uses <= LAP_STEPS:
+            raise ValueError("the noise table does not fit the output rows")
+        self.noise, self.negative, self.uses, self.random = noise, negative, uses, seed
+        # One more than a multiple of `uses`, so that each lap replaces other places.
+        self.ring_size = <Py_ssize_t>negative * uses * (LAP_STEPS // uses) + 1
+        self.ring = <float **>self.allocate(self.ring_size * sizeof(float *))
+        cdef Py_ssize_t i
+        for i in range(self.ring_size):
+            self.ring[i] = self.draw()
+
+    cdef inline float *draw(self) noexcept nogil:
+        cdef int i
+        if self.draws_left == 0:
+            # In a batch, so that the table's cache misses overlap.
+            for i in range(DRAWS_AHEAD):
+                self.draws[i] = draw_alias(
+                    &self.noise[0, 0], self.noise.shape[0], next_random(&self.random)
+                )
+            reach_rows(self.outputs, self.draws, DRAWS_AHEAD)
+            self.draws_left = DRAWS_AHEAD
+        self.draws_left -= 1
+        cdef float *row = touch_row(self.outputs, self.draws[self.draws_left], self.uses)
+        prefetch_row(row, self.tile.dim)
+        return row
+
+    cdef void prefetch(self, int32_t word) noexcept nogil:
+        prefetch_row(find_row(self.outputs, word), self.tile.dim)
+
+    cdef void step(self, float **inputs, int height, int32_t word) noexcept nogil:
+        cdef float *target = touch_row(self.outputs, word, 1)
+        cdef float *row
+        cdef Py_ssize_t cursor = self.cursor
+        cdef int _, width = 1
+        cdef unsigned labels = 1
+        self.tile.inputs, self.tile.height = inputs, height
+        self.tile_outputs[0] = target
+        for _ in range(self.negative):
+            if width == FWV_TILE_WIDTH:
+                run_tile(self, width, labels)
+                width = labels = 0
+            row = self.ring[cursor]
+            cursor = cursor + 1 if cursor + 1 < self.ring_size else 0
+            if row != target:
+                self.tile_outputs[width] = row
+                width += 1
+        self.cursor = cursor
+        if width:
+            run_tile(self, width, labels)
+
+        self.passed += self.negative
+        while self.passed >= self.uses:
+            self.passed -= self.uses
+            self.ring[self.next_to_replace] = self.draw()
+            self.next_to_replace += self.uses
+            if self.next_to_replace >= self.ring_size:
+                self.next_to_replace -= self.ring_size
+
+
+@cython.final
+cdef class HierarchicalSoftmax(Objective):
+    """The branches on the way to the word in a binary tree; a branch is 2 * node + label."""
+
+    cdef const int64_t[::1] starts
+    cdef const int32_t[::1] branches
+
+    def __init__(
+        self, Rows outputs not None, const int64_t[::1] starts not None,
+        const int32_t[::1] branches not None,
+    ):
+        super().__init__(outputs)
+        if starts.shape[0] != outputs.count + 1 or starts[outputs.count] != branches.shape[0]:
+            raise ValueError("the tree does not fit the output rows")
+        self.starts, self.branches = starts, branches
+
+    cdef void prefetch(self, int32_t word) noexcept nogil:
+        cdef int64_t i
+        for i in range(self.starts[word], self.starts[word + 1]):
+            prefetch_row(find_row(self.outputs, self.branches[i] >> 1), self.tile.dim)
+
+    cdef void step(self, float **inputs, int height, int32_t word) noexcept nogil:
+        cdef int64_t first = self.starts[word], end = self.starts[word + 1]
+        cdef int j, width
+        cdef unsigned labels
+        self.tile.inputs, self.tile.height = inputs, height
+        while first < end:
+            width = <int>min(end - first, <int64_t>FWV_TILE_WIDTH)
+            labels = 0
+            for j in range(width):
+                self.tile_outputs[j] = touch_row(self.outputs, self.branches[first + j] >> 1, 1)
+                labels |= (self.branches[first + j] & 1) << j
+            run_tile(self, width, labels)
+            first += width

@@ -1,0 +1,249 @@
+"""One worker's walk through the corpus: subsample, slide a window, and hand it to the losses."""
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+
+from fastwv._native.kernels cimport FWV_TILE_HEIGHT, padded
+from fastwv._native.objectives cimport Objective
+from fastwv._native.random cimport below, next_random
+from fastwv._native.rows cimport WorkerMemory, reach_rows
+from fastwv._native.window cimport Window, slot_of
+
+import numpy as np
+
+
+cdef enum:
+    # A long sentence is trained in segments of this many tokens, whose windows reach into their
+    # neighbours. Segments depend on the sentence alone, so no result depends on how work is cut.
+    SEGMENT_TOKENS = 1024
+    # Short sentences are gathered up to this many words, so that prefetching runs across them.
+    BATCH_WORDS = 512
+    PREFETCH_DISTANCE = 3
+
+
+ctypedef struct Text:
+    const int32_t *ids
+    const int32_t *rows
+    uint32_t distinct_ids
+
+
+# A segment after subsampling. Its words are begin to end; first to last adds their context.
+ctypedef struct Span:
+    Py_ssize_t first, begin, end, last
+    float rate
+
+
+@cython.final
+cdef class Worker(WorkerMemory):
+    cdef Window window
+    cdef Objective objective, second_objective
+    cdef const uint32_t[::1] keep
+    cdef Py_ssize_t radius
+    cdef bint skip_gram, shrink_windows, average_context, divide_error
+    cdef uint64_t keep_random, radius_random
+    cdef int64_t trained_words, predictions
+    cdef char stopped
+
+    cdef Text text
+    cdef Py_ssize_t reach  # the radius, or the longest sentence so far if that is less
+    cdef Py_ssize_t reached
+    cdef Span *spans
+    cdef int32_t *words
+    cdef float **vectors  # of the words in the window, by position
+    cdef float *factors
+    cdef float *hidden  # CBOW's pooled context, then its snapshot
+
+    def __init__(
+        self, Window window not None, objectives, const uint32_t[::1] keep not None, settings,
+        uint64_t seed,
+    ):
+        self.window, self.keep = window, keep
+        self.objective = objectives[0]
+        self.second_objective = objectives[1] if len(objectives) > 1 else None
+        shapes = {(window.words.count, window.dim), (keep.shape[0], window.dim)}
+        shapes |= {((<Objective?>o).outputs.count, (<Objective>o).outputs.dim) for o in objectives}
+        if len(shapes) > 1 or keep.shape[0] == 0:
+            raise ValueError("the inputs, outputs and subsampling thresholds differ in shape")
+        self.radius = settings.window
+        self.skip_gram, self.shrink_windows = settings.skip_gram, settings.shrink_windows
+        self.average_context, self.divide_error = settings.average_context, settings.divide_error
+        self.keep_random, self.radius_random = next_random(&seed), next_random(&seed)
+        self.spans = <Span *>self.allocate(BATCH_WORDS * sizeof(Span))
+        self.hidden = <float *>self.allocate(2 * padded(window.dim) * sizeof(float))
+
+    def stop(self):
+        """Make a `train` under way in another thread return at its next word."""
+        self.stopped = True
+
+    def train(self, piece, int64_t start, int64_t stop, schedule, int64_t done):
+        """Train the segments that begin within tokens `start` to `stop` of the piece.
+
+        `done` tokens of the schedule come before `start`. Returns the numbers of words that were
+        kept and of predictions made.
+        """
+        cdef const int32_t[::1] ids = piece.ids, rows = piece.rows
+        if not 0 <= start < stop <= ids.shape[0] or rows.shape[0] == 0:
+            raise ValueError("the range of tokens does not fit the piece")
+        first, last = np.searchsorted(piece.offsets, [start, stop - 1], side="right")
+        cdef const int64_t[::1] offsets = piece.offsets[first - 1 : last + 1]
+        if offsets[0] < 0 or not stop <= offsets[offsets.shape[0] - 1] <= ids.shape[0]:
+            raise ValueError("the sentence offsets do not fit the piece")
+        self.text = Text(&ids[0], &rows[0], <uint32_t>rows.shape[0])
+        self.reserve(np.diff(offsets).max())
+        cdef double first_rate = schedule.first_rate, last_rate = schedule.last_rate
+        cdef double tokens = schedule.tokens
+        self.trained_words = self.predictions = 0
+
+        cdef Py_ssize_t sentence, spans = 0, words = 0
+        cdef int64_t begin, end
+        cdef Span *span
+        with nogil:
+            for sentence in range(offsets.shape[0] - 1):
+                begin, end = offsets[sentence], offsets[sentence + 1]
+                if begin < start:
+                    begin += (start - begin + SEGMENT_TOKENS - 1) // SEGMENT_TOKENS * SEGMENT_TOKENS
+                while begin < min(end, stop):
+                    span = self.spans + spans
+                    if self.subsample(span, words, offsets[sentence], begin, end):
+                        span.rate = <float>(
+                            first_rate
+                            + (last_rate - first_rate) * min((done + begin - start) / tokens, 1)
+                        )
+                        spans += 1
+                        words = span.last
+                    if words >= BATCH_WORDS:
+                        self.train_batch(spans)
+                        spans = words = 0
+                    begin += SEGMENT_TOKENS
+            self.train_batch(spans)
+        return self.trained_words, self.predictions
+
+    cdef int reserve(self, Py_ssize_t longest_sentence) except -1:
+        # Sized by the text, since users ask for windows of millions to mean whole sentences.
+        if self.reach >= min(self.radius, longest_sentence):
+            return 0
+        self.reach = min(self.radius, max(longest_sentence, 2 * self.reach))
+        cdef Py_ssize_t span = 2 * self.reach + 1
+        cdef Py_ssize_t size = BATCH_WORDS + SEGMENT_TOKENS + span + 64
+        self.words = <int32_t *>self.allocate(size * sizeof(int32_t))
+        self.vectors = <float **>self.allocate(size * sizeof(float *))
+        self.factors = <float *>self.allocate(span * sizeof(float))
+        return self.window.reserve(span)
+
+    cdef inline bint keep_token(self, int64_t token, int32_t *word) noexcept nogil:
+        """Write a token's word and say whether it survives, without a branch to mispredict."""
+        cdef uint32_t token_id = self.text.ids[token]
+        cdef uint32_t row = self.text.rows[token_id] if token_id < self.text.distinct_ids else -1
+        cdef uint32_t known = row < self.keep.shape[0]
+        word[0] = row * known
+        return known & (<uint32_t>next_random(&self.keep_random) <= self.keep[row * known])
+
+    cdef bint subsample(
+        self, Span *span, Py_ssize_t first, int64_t sentence_begin, int64_t begin,
+        int64_t sentence_end,
+    ) noexcept nogil:
+        """Put one segment in `words` from `first` on, and say whether it has a pair to train."""
+        cdef int64_t token, end = min(begin + SEGMENT_TOKENS, sentence_end)
+        span.begin = first + <Py_ssize_t>min(<int64_t>self.reach, begin - sentence_begin)
+        cdef Py_ssize_t at = span.begin
+        for token in range(begin, end):
+            at += self.keep_token(token, self.words + at)
+        span.end = at
+        if span.end == span.begin:
+            return False
+        self.trained_words += span.end - span.begin
+
+        while end < sentence_end and at < span.end + self.reach:
+            at += self.keep_token(end, self.words + at)
+            end += 1
+        span.last = at
+        at = span.begin
+        while begin > sentence_begin and at > first:
+            begin -= 1
+            at -= self.keep_token(begin, self.words + at - 1)
+        span.first = at
+        return span.last - span.first > 1
+
+    cdef void train_batch(self, Py_ssize_t spans) noexcept nogil:
+        cdef Py_ssize_t i
+        self.reached = 0
+        for i in range(spans):
+            self.train_span(self.spans[i])
+
+    cdef void train_span(self, Span span) noexcept nogil:
+        self.window.set_rate(span.rate)
+        self.objective.set_rate(span.rate)
+        if self.second_objective is not None:
+            self.second_objective.set_rate(span.rate)
+
+        cdef Py_ssize_t centre, radius = self.radius, low
+        cdef Py_ssize_t entered = span.first, left = span.first
+        cdef float *centre_vector
+        for centre in range(span.begin, span.end):
+            if (<volatile char *>&self.stopped)[0]:
+                break
+            if centre >= self.reached:
+                reach_rows(self.window.words, self.words + centre + 16, 32)
+                reach_rows(self.objective.outputs, self.words + centre + 16, 32)
+                self.reached = centre + 32
+            while left < centre - self.radius:
+                self.window.leave(self.vectors[left])
+                left += 1
+            while entered < min(centre + self.radius + 1, span.last):
+                self.window.prefetch(self.words[entered + PREFETCH_DISTANCE])
+                self.vectors[entered] = self.window.enter(self.words[entered])
+                entered += 1
+            self.objective.prefetch(self.words[centre + PREFETCH_DISTANCE])
+            if self.second_objective is not None:
+                self.second_objective.prefetch(self.words[centre + PREFETCH_DISTANCE])
+
+            if self.shrink_windows:
+                radius = 1 + below(next_random(&self.radius_random), <uint32_t>self.radius)
+            low = max(centre - radius, left)
+            # The first word stands in the centre's place, which makes the context contiguous.
+            centre_vector = self.vectors[centre]
+            self.vectors[centre] = self.vectors[low]
+            self.train_context(
+                self.vectors + low + 1, min(centre + radius + 1, entered) - low - 1,
+                self.words[centre],
+            )
+            self.vectors[centre] = centre_vector
+        while left < entered:
+            self.window.leave(self.vectors[left])
+            left += 1
+
+    cdef inline void train_context(
+        self, float **context, Py_ssize_t count, int32_t word
+    ) noexcept nogil:
+        if not self.skip_gram:
+            self.train_pooled(context, count, word)
+            return
+        while count > FWV_TILE_HEIGHT:
+            self.predict(context, FWV_TILE_HEIGHT, word)
+            context += <int>FWV_TILE_HEIGHT
+            count -= FWV_TILE_HEIGHT
+        self.predict(context, <int>count, word)
+
+    cdef inline void train_pooled(
+        self, float **context, Py_ssize_t count, int32_t word
+    ) noexcept nogil:
+        """CBOW: one flat mean or sum over all the rows of the context."""
+        cdef Py_ssize_t i, dim = self.window.dim
+        cdef float *before = self.hidden + self.window.stride
+        cdef float rows = 0
+        for i in range(count):
+            rows += slot_of(context[i]).size
+        cdef float share = 1 / rows
+        for i in range(count):
+            self.factors[i] = slot_of(context[i]).size * (share if self.average_context else 1)
+        self.kernels.pool(self.hidden, before, context, self.factors, count, dim)
+        self.predict(&self.hidden, 1, word)
+        for i in range(count):
+            self.factors[i] = share if self.divide_error else 1
+        self.kernels.spread(self.hidden, before, context, self.factors, count, dim)
+
+    cdef inline void predict(self, float **inputs, int height, int32_t word) noexcept nogil:
+        self.objective.step(inputs, height, word)
+        if self.second_objective is not None:
+            self.second_objective.step(inputs, height, word)
+        self.predictions += height
