@@ -11,18 +11,25 @@ from fastwv.corpus import (
     encode_corpus,
 )
 from fastwv.loading import load
-from fastwv.models import ApproximateIndex, KeyedVectors
+from fastwv.models import ApproximateIndex, KeyedVectors, Word2Vec
+from fastwv.models.callbacks import CallbackAny2Vec, Checkpoint, EarlyStopping
 from fastwv.patch import patch_gensim
+from fastwv.training.epoch import DivergenceError
 
 __all__ = [
     "ApproximateIndex",
+    "CallbackAny2Vec",
+    "Checkpoint",
     "Column",
+    "DivergenceError",
+    "EarlyStopping",
     "EncodedCorpus",
     "KeyedVectors",
     "LineSentence",
     "PathLineSentences",
     "Ragged",
     "Text8Corpus",
+    "Word2Vec",
     "__version__",
     "encode_corpus",
     "load",

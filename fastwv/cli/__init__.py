@@ -13,6 +13,9 @@ from collections.abc import Sequence
 from fastwv._version import __version__
 
 COMMANDS = [
+    "demo",
+    "train",
+    "info",
     "similar",
     "convert",
 ]

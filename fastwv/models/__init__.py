@@ -2,8 +2,10 @@
 
 from fastwv.models.approximate import ApproximateIndex
 from fastwv.models.keyedvectors import KeyedVectors
+from fastwv.models.word2vec import Word2Vec
 
 __all__ = [
     "ApproximateIndex",
     "KeyedVectors",
+    "Word2Vec",
 ]

@@ -1,0 +1,104 @@
+"""Train word vectors on text with one sentence a line.
+
+  fastwv train wiki.txt -o wiki.fastwv
+  fastwv train news/ --model cbow --tokenizer words -o news.vec
+
+A setting that is not given takes the default of the model's Python class.
+"""
+
+import argparse
+import inspect
+import os
+import sys
+from typing import Any
+
+from fastwv.cli import vector_files
+from fastwv.corpus import TOKENIZERS
+from fastwv.formats.streams import local_path
+from fastwv.models import Word2Vec
+from fastwv.models.base import EmbeddingModel
+
+# Each name's class, and the settings that the name stands for.
+_MODELS: dict[str, tuple[type[EmbeddingModel], dict[str, Any]]] = {
+    "skipgram": (Word2Vec, {"sg": 1}),
+    "cbow": (Word2Vec, {"sg": 0}),
+}
+
+# Keywords of the constructors; a bool is a flag.
+_SETTINGS: dict[str, tuple[type, str]] = {
+    "vector_size": (int, "numbers in each vector"),
+    "window": (int, "the farthest that a context word lies from the centre"),
+    "min_count": (int, "ignore rarer words"),
+    "max_final_vocab": (int, "keep at most this many words"),
+    "epochs": (int, "passes over the corpus"),
+    "alpha": (float, "the first learning rate"),
+    "min_alpha": (float, "the last learning rate"),
+    "sample": (float, "thin out words above this frequency; 0 keeps all"),
+    "negative": (int, "noise words for each prediction"),
+    "ns_exponent": (float, "draw noise words by their counts to this power"),
+    "hs": (bool, "train the hierarchical softmax; add --negative 0 for it alone"),
+    "pretrained": (str, "a file of vectors to start from"),
+    "freeze": (bool, "keep the pretrained vectors fixed"),
+    "seed": (int, "with one worker, the same seed gives the same vectors"),
+    "workers": (int, "threads (default: one for each core)"),
+    "encoding": (str, "of the text (default: UTF-8)"),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Describe the command's arguments."""
+    parser.add_argument(
+        "corpus",
+        metavar="CORPUS",
+        nargs="+",
+        help="text files (compressed or not), folders, globs or URLs; - for standard input",
+    )
+    parser.add_argument("-o", "--output", metavar="OUT", required=True, help="the file to write")
+    parser.add_argument("--model", choices=_MODELS, default="skipgram", help="default: skipgram")
+    vector_files.add_format_option(parser)
+    settings = parser.add_argument_group("settings")
+    for name, (kind, meaning) in _SETTINGS.items():
+        if kind is bool:
+            settings.add_argument(_option(name), action="store_true", default=None, help=meaning)
+        else:
+            settings.add_argument(_option(name), type=kind, metavar=kind.__name__, help=meaning)
+    settings.add_argument(
+        "--tokenizer",
+        choices=TOKENIZERS,
+        help="'words' lower-cases and splits off punctuation (default: whitespace)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Train the model and write it."""
+    model_class, implied = _MODELS[arguments.model]
+    chosen = {name: getattr(arguments, name) for name in (*_SETTINGS, "tokenizer")}
+    settings = {name: value for name, value in chosen.items() if value is not None}
+    for name in settings.keys() - inspect.signature(model_class).parameters.keys():
+        raise ValueError(f"{_option(name)} does not apply to --model {arguments.model}")
+    _check_output(arguments.output, arguments.corpus)
+
+    sources = [sys.stdin.buffer if name == "-" else name for name in arguments.corpus]
+    model = model_class(**implied, **settings)
+    model.update(corpus_file=sources if len(sources) > 1 else sources[0])
+    vector_files.write(model, arguments.output, arguments.format)
+    print(
+        f"{arguments.output}: {len(model.wv):,} vectors from {model.corpus_total_words:,} words, "
+        f"trained in {model.total_train_time:.1f} s to a loss of {model.history[-1]:.4f}"
+    )
+
+
+def _option(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _check_output(output: str, inputs: list[str]) -> None:
+    """Fail before training rather than after it, and never write over the corpus."""
+    path = local_path(output)
+    if path is None:
+        return
+    folder = os.path.dirname(path) or "."
+    if os.path.isdir(path) or not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
+        raise OSError(f"cannot write {output}: name a file in a folder that exists and is writable")
+    if os.path.realpath(path) in map(os.path.realpath, inputs):
+        raise ValueError(f"{output} is the corpus itself: choose another output")

@@ -1,0 +1,69 @@
+"""Making, growing and checking the weight arrays that models expose."""
+
+from typing import Any
+
+import numpy as np
+
+from fastwv.arrays import Floats, Ids, aligned_zeros
+
+
+def zero_rows(old: Floats | None, kept: int, rows: int, dim: int) -> Floats:
+    """A matrix that starts with `kept` rows of `old`, and is zero from there."""
+    matrix = aligned_zeros(rows, dim)
+    if old is not None and kept:
+        matrix[:kept] = checked("the weights", old, (kept, dim))
+    return matrix
+
+
+def random_rows(old: Floats | None, kept: int, rows: int, dim: int, seed: int | None) -> Floats:
+    """As `zero_rows`, but uniform within 1/dim; a first matrix has exactly gensim's values."""
+    matrix = zero_rows(old, kept, rows, dim)
+    fresh = matrix[kept:]
+    entropy = None if seed is None else [int(seed), kept] if kept else int(seed)
+    np.random.default_rng(entropy).random(dtype=np.float32, out=fresh)
+    fresh *= 2
+    fresh -= 1
+    fresh /= dim
+    return matrix
+
+
+def checked(name: str, array: Any, shape: tuple[int, ...]) -> Floats:
+    """The array, if it is float32 of that shape."""
+    if not isinstance(array, np.ndarray) or array.dtype != np.float32 or array.shape != shape:
+        found = f"{array.dtype} {array.shape}" if isinstance(array, np.ndarray) else repr(array)
+        raise ValueError(
+            f"{name} must be a float32 array of shape {shape} to fit the model, not {found}"
+        )
+    return array
+
+
+def trainable(owner: object, name: str, shape: tuple[int, ...]) -> Floats:
+    """The owner's array, checked. A read-only or strided one is replaced by a copy."""
+    array = checked(name, getattr(owner, name), shape)
+    if not array.flags.carray:
+        array = aligned_zeros(*shape)
+        array[...] = getattr(owner, name)
+        setattr(owner, name, array)
+    return array
+
+
+def locks(owner: object, name: str) -> Floats:
+    """The owner's factors on each row's updates, as the kernels read them."""
+    factors = np.ascontiguousarray(getattr(owner, name), np.float32)
+    if factors.ndim != 1 or not len(factors) or not np.isfinite(factors).all():
+        raise ValueError(f"{name} must be one finite number, or one for each row")
+    return factors
+
+
+def grown_locks(old: Floats, kept: int, rows: int) -> Floats:
+    """Locks for a longer matrix: new rows are free, unless one lock covers every row."""
+    if len(old) == 1:
+        return old
+    return np.concatenate([np.resize(old, kept), np.ones(rows - kept)], dtype=np.float32)
+
+
+def frozen(old: Floats, rows: Ids, count: int) -> Floats:
+    """Locks for `count` rows that also freeze `rows`."""
+    factors = np.resize(old, count)
+    factors[rows] = 0
+    return factors
