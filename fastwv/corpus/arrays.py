@@ -69,7 +69,9 @@ def matrix_chunks(matrix: NDArray[Any], codec: Codec) -> Iterator[Chunk]:
     step = max(1, _CHUNK_TOKENS // max(1, width))
     for first in range(0, height, step):
         rows = np.asarray(matrix[first : first + step])
-        yield from integer_chunks(rows.reshape(-1), np.arange(1, len(rows) + 1) * width)
+        yield from integer_chunks(
+            rows.reshape(-1), np.arange(1, len(rows) + 1, dtype=np.int64) * width
+        )
 
 
 def integer_chunks(values: NDArray[Any], ends: Counts) -> Iterator[Chunk]:
