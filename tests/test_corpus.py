@@ -194,8 +194,9 @@ def test_a_text_that_looks_like_a_path_or_url_is_not_opened(tmp_path):
 
 def test_a_missing_file_in_a_list_is_not_taken_for_text(tmp_path):
     names = [str(tmp_path / "absent.txt"), str(plain(SENTENCES, tmp_path))]
-    with pytest.raises(FileNotFoundError, match=r"absent\.txt"):
-        encode_corpus(names, tokenizer="words")
+    for source in (names, ["absent.txt", "absent.txt.gz"]):
+        with pytest.raises(FileNotFoundError, match=r"absent\.txt"):
+            encode_corpus(source, tokenizer="words")
 
 
 def test_an_iterators_exception_reaches_the_caller_and_leaves_no_thread():

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from fastwv.formats.streams import local_path, open_input
+from fastwv.formats.streams import COMPRESSION_SUFFIXES, local_path, open_input
 
 _URL = re.compile(r"[a-z][a-z0-9+]*://\S+")
 
@@ -78,7 +78,7 @@ def names_files(items: list[Any] | tuple[Any, ...], may_be_text: bool) -> bool:
     sample = items[:100]
     found = [_names_file(item) if isinstance(item, str) else is_file(item) for item in sample]
     # Texts may well include a URL, or a word that is also a folder's name.
-    files = sum(isinstance(item, str) and os.path.isfile(item) for item in sample)
+    files = sum(isinstance(item, str) and _looks_like_file(item) for item in sample)
     if all(found) or 2 * files >= len(sample):
         if may_be_text:
             _refuse_if_unclear(items)
@@ -103,6 +103,12 @@ def _refuse_if_unclear(items: list[Any] | tuple[Any, ...]) -> None:
             f"{unclear[:60]!r} could be a text or the name of a file; "
             "pass iter(texts) for texts, or LineSentence(names) for files"
         )
+
+
+def _looks_like_file(text: str) -> bool:
+    """Also when it is missing, so that mistyped names are reported rather than trained on."""
+    named_so = text.lower().endswith((".txt", *COMPRESSION_SUFFIXES)) and len(text.split()) == 1
+    return named_so or os.path.isfile(text)
 
 
 def _names_file(text: str) -> bool:
