@@ -13,6 +13,13 @@ from fastwv.corpus import (
 from fastwv.loading import load
 from fastwv.models import ApproximateIndex, KeyedVectors, Word2Vec
 from fastwv.models.callbacks import CallbackAny2Vec, Checkpoint, EarlyStopping
+from fastwv.models.fasttext import (
+    FastText,
+    FastTextKeyedVectors,
+    load_facebook_model,
+    load_facebook_vectors,
+    save_facebook_model,
+)
 from fastwv.patch import patch_gensim
 from fastwv.training.epoch import DivergenceError
 
@@ -24,6 +31,8 @@ __all__ = [
     "DivergenceError",
     "EarlyStopping",
     "EncodedCorpus",
+    "FastText",
+    "FastTextKeyedVectors",
     "KeyedVectors",
     "LineSentence",
     "PathLineSentences",
@@ -33,5 +42,8 @@ __all__ = [
     "__version__",
     "encode_corpus",
     "load",
+    "load_facebook_model",
+    "load_facebook_vectors",
     "patch_gensim",
+    "save_facebook_model",
 ]

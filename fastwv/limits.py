@@ -9,3 +9,9 @@ MAX_VECTOR_SIZE = 1 << 16
 MAX_VOCABULARY = 2_000_000_000
 
 MAX_WORKERS = 4096
+
+# In characters. A word has about this many n-grams for each of its own.
+MAX_NGRAM_LENGTH = 100
+
+# fastText's files count them in 32 bits.
+MAX_BUCKETS = 2**31 - 1

@@ -15,13 +15,15 @@ from typing import Any
 from fastwv.cli import vector_files
 from fastwv.corpus import TOKENIZERS
 from fastwv.formats.streams import local_path
-from fastwv.models import Word2Vec
+from fastwv.models import FastText, Word2Vec
 from fastwv.models.base import EmbeddingModel
 
 # Each name's class, and the settings that the name stands for.
 _MODELS: dict[str, tuple[type[EmbeddingModel], dict[str, Any]]] = {
     "skipgram": (Word2Vec, {"sg": 1}),
     "cbow": (Word2Vec, {"sg": 0}),
+    "fasttext": (FastText, {"sg": 1}),
+    "fasttext-cbow": (FastText, {"sg": 0}),
 }
 
 # Keywords of the constructors; a bool is a flag.
@@ -37,6 +39,9 @@ _SETTINGS: dict[str, tuple[type, str]] = {
     "negative": (int, "noise words for each prediction"),
     "ns_exponent": (float, "draw noise words by their counts to this power"),
     "hs": (bool, "train the hierarchical softmax; add --negative 0 for it alone"),
+    "min_n": (int, "fasttext: the shortest character n-grams"),
+    "max_n": (int, "fasttext: the longest character n-grams"),
+    "bucket": (int, "fasttext: the rows that n-grams are hashed into"),
     "pretrained": (str, "a file of vectors to start from"),
     "freeze": (bool, "keep the pretrained vectors fixed"),
     "seed": (int, "with one worker, the same seed gives the same vectors"),
@@ -76,6 +81,8 @@ def run(arguments: argparse.Namespace) -> None:
     settings = {name: value for name, value in chosen.items() if value is not None}
     for name in settings.keys() - inspect.signature(model_class).parameters.keys():
         raise ValueError(f"{_option(name)} does not apply to --model {arguments.model}")
+    if arguments.format == "fasttext" and model_class is not FastText:
+        raise ValueError(f"--format fasttext does not apply to --model {arguments.model}")
     _check_output(arguments.output, arguments.corpus)
 
     sources = [sys.stdin.buffer if name == "-" else name for name in arguments.corpus]

@@ -6,9 +6,10 @@ from typing import Any
 
 from fastwv.formats.streams import compression_of
 from fastwv.loading import load
+from fastwv.models.fasttext import FastText, save_facebook_model
 from fastwv.models.keyedvectors import KeyedVectors
 
-FORMATS = ("native", "text", "binary", "glove")
+FORMATS = ("native", "text", "binary", "glove", "fasttext")
 _FORMAT_OF_SUFFIX = {".txt": "text", ".vec": "text", ".bin": "binary"}
 
 
@@ -44,7 +45,8 @@ def add_format_option(parser: argparse.ArgumentParser) -> None:
         "--format",
         choices=FORMATS,
         help="the output's format (default: word2vec text for .txt and .vec, word2vec binary "
-        "for .bin, else native, which alone keeps a whole model); .gz and the like compress it",
+        "for .bin, else native, which keeps a whole model; a FastText model's .bin is fastText's "
+        "own); .gz and the like compress it",
     )
 
 
@@ -52,8 +54,14 @@ def write(model: Any, path: str, file_format: str | None = None) -> None:
     """Save a model or its vectors in one of `FORMATS`, by default the one that `path` suggests."""
     stem = path[: len(path) - len(compression_of(path))]
     chosen = file_format or _FORMAT_OF_SUFFIX.get(os.path.splitext(stem)[1].lower(), "native")
+    if isinstance(model, FastText) and chosen == "binary" and not file_format:
+        chosen = "fasttext"  # A word2vec file would lose the n-grams.
     if chosen == "native":
         model.save(path)
+    elif chosen == "fasttext":
+        if not isinstance(model, FastText):
+            raise ValueError(f"--format fasttext needs a FastText, not a {type(model).__name__}")
+        save_facebook_model(model, path)
     else:
         vectors_of(model, "the input").save_word2vec_format(
             path, binary=chosen == "binary", write_header=chosen != "glove"

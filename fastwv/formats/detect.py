@@ -34,7 +34,8 @@ class Format(enum.Enum):
 _SIGNATURES = {
     Format.NATIVE: rb'(?s).{4}\0{4}\{"',
     Format.PICKLE: rb"\x80[\x02-\x05]",
-    Format.FASTTEXT: rb"\xba\x16\x4f\x2f",
+    # Before they had a magic number, the files began with a size, five counts, a loss and a model.
+    Format.FASTTEXT: rb"(?s)\xba\x16\x4f\x2f|..\0\0.{20}[\1-\4]\0{3}[\1-\3]\0{3}",
     Format.GZIP: rb"\x1f\x8b",
     Format.BZIP2: rb"BZh[1-9]1AY&SY",
     Format.XZ: rb"\xfd7zXZ\0",

@@ -1,11 +1,14 @@
 """The public classes, under the module names that gensim gives them."""
 
 from fastwv.models.approximate import ApproximateIndex
+from fastwv.models.fasttext import FastText, FastTextKeyedVectors
 from fastwv.models.keyedvectors import KeyedVectors
 from fastwv.models.word2vec import Word2Vec
 
 __all__ = [
     "ApproximateIndex",
+    "FastText",
+    "FastTextKeyedVectors",
     "KeyedVectors",
     "Word2Vec",
 ]

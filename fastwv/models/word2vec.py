@@ -183,11 +183,10 @@ class Word2Vec(EmbeddingModel):
         if not self.hs:
             raise RuntimeError("score needs a model that was trained with hs=1")
         self._check_can_train()
-        arrays = replace(self._weights(), outputs=None)
         settings = replace(self._sgd_settings(), sample=0, shrink_windows=False)
         corpus = self._open(sentences, None)
         trainer = self._sgd_trainer(corpus, Run(1, 0, 0), settings)
-        return -trainer.sentence_losses(arrays)
+        return -trainer.sentence_losses(replace(self._weights(), outputs=None))
 
     def _empty_vectors(self) -> KeyedVectors:
         return KeyedVectors(int(self.vector_size))
