@@ -5,8 +5,9 @@ row has cosine 0 with everything, and a row that holds NaN is never ranked.
 """
 
 import functools
-from collections.abc import Iterator
-from typing import Any
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,16 +17,21 @@ from fastwv._native import ranking
 from fastwv.arrays import Counts, Floats
 from fastwv.machine import usable_cores
 
+#: Pairs of a row and its score, best first.
+Ranking: TypeAlias = list[tuple[int, float]]
+
 # Keeps 3CosMul's divisor from zero (Levy and Goldberg 2014).
 COSMUL_EPSILON = 1e-6
 
 # Added to squared norms, as in the kernel, so that a row too small to square scores near zero.
 _TINY = 1e-36
 # Scanning less than this takes no longer than starting a thread.
-_VALUES_PER_THREAD = 1 << 21
+_VALUES_PER_THREAD = 2 << 20
 # Blocks of rows, and of their scores, stay in the cache between the steps that use them.
 _BLOCK_VALUES = 1 << 20
 _QUERIES_AT_ONCE = 1024
+# For fewer, a scan for each is faster.
+_QUERIES_FOR_A_PRODUCT = 8
 
 _cores = functools.cache(usable_cores)
 
@@ -47,48 +53,48 @@ def unit(vectors: ArrayLike) -> NDArray[Any]:
 
 def cosines(vectors: NDArray[Any], query: ArrayLike) -> Floats:
     """The cosine of `query` with each row."""
-    direction = _directions(np.asarray(query)[np.newaxis], vectors)[0]
+    direction = _direction(query, vectors)
     result = np.empty(len(vectors), np.float32)
-    workers = min(_cores(), vectors.size // _VALUES_PER_THREAD) or 1
-    share = -(-len(vectors) // workers)
+    shares = vectors.size // _VALUES_PER_THREAD
+    if shares < 2 and _is_native(vectors):
+        ranking.cosines(direction, vectors, result)
+        return result
+    workers = min(_cores(), shares) or 1
     # Rows of another type or layout are converted a block at a time.
-    step = share if _is_native(vectors) else _block_rows(vectors.shape[1])
+    step = -(-len(vectors) // workers) if _is_native(vectors) else _block_rows(vectors.shape[1])
 
     def scan(start: int) -> None:
         rows = slice(start, start + step)
         ranking.cosines(direction, _native(vectors[rows]), result[rows])
 
-    starts = range(0, len(vectors), step or 1)
-    if workers > 1:
-        parallel.run(scan, starts, workers)
-    else:
-        for start in starts:
-            scan(start)
+    def for_the_workers() -> Iterator[int]:
+        yield from range(step, len(vectors), step)
+        scan(0)  # The calling thread takes a share too, which spares starting one more.
+
+    parallel.run(scan, for_the_workers(), max(workers - 1, 1))
     return result
 
 
-def best(scores: Floats, count: int) -> tuple[Counts, Floats]:
-    """The places of the `count` highest scores, and those scores, best first."""
-    top_scores, top_rows = _empty_lists(1, min(count, len(scores)))
-    ranking.keep_best(scores[np.newaxis], 0, top_scores, top_rows)
-    order = np.lexsort((top_rows[0], -top_scores[0]))
-    order = order[top_rows[0, order] >= 0]
-    return top_rows[0, order], top_scores[0, order]
+def best(scores: Floats, count: int) -> Ranking:
+    """The `count` highest scores with their places. Of equal scores, the earlier comes first."""
+    return ranking.best_of(scores, min(count, len(scores)))
 
 
-def nearest(vectors: NDArray[Any], queries: NDArray[Any], count: int) -> tuple[Counts, Floats]:
-    """For each query, the `count` rows of highest cosine and their cosines, best first.
-
-    Where too few rows can be ranked, a list ends in rows of -1.
-    """
-    directions = _directions(queries, vectors)
-    top_scores, top_rows = _empty_lists(len(queries), min(count, len(vectors)))
+def nearest(vectors: NDArray[Any], queries: Sequence[ArrayLike], count: int) -> list[Ranking]:
+    """For each query, the `count` rows of highest cosine, through matrix products."""
+    count = min(count, len(vectors))
+    if len(queries) < _QUERIES_FOR_A_PRODUCT or count < 1:
+        return [best(cosines(vectors, query), count) for query in queries]
+    rankings = []
     for first in range(0, len(queries), _QUERIES_AT_ONCE):
-        group = slice(first, first + _QUERIES_AT_ONCE)
-        for start, scores in _cosine_blocks(vectors, directions[group]):
-            ranking.keep_best(scores, start, top_scores[group], top_rows[group])
-    order = np.lexsort((top_rows, -top_scores))
-    return np.take_along_axis(top_rows, order, 1), np.take_along_axis(top_scores, order, 1)
+        group = queries[first : first + _QUERIES_AT_ONCE]
+        directions = np.stack([_direction(query, vectors) for query in group])
+        top_scores = np.full((len(group), count), -np.inf, np.float32)
+        top_rows = np.full((len(group), count), -1, np.int64)
+        for start, scores in _cosine_blocks(vectors, directions):
+            ranking.keep_best(scores, start, top_scores, top_rows)
+        rankings += ranking.read_lists(top_scores, top_rows)
+    return rankings
 
 
 def complete_analogies(
@@ -134,18 +140,16 @@ def _cosine_blocks(vectors: NDArray[Any], directions: Floats) -> Iterator[tuple[
         yield start, scores
 
 
-def _directions(queries: NDArray[Any], vectors: NDArray[Any]) -> Floats:
-    if vectors.ndim != 2 or queries.shape[1:] != vectors.shape[1:]:
+def _direction(query: ArrayLike, vectors: NDArray[Any]) -> Floats:
+    vector = np.asarray(query, np.float64)
+    if vectors.ndim != 2 or vector.shape != vectors.shape[1:]:
         raise ValueError(
-            f"a query of shape {queries.shape[1:]} does not fit vectors of shape {vectors.shape}"
+            f"a query of shape {vector.shape} does not fit vectors of shape {vectors.shape}"
         )
-    if not np.isfinite(queries).all():
+    length = math.sqrt(vector.dot(vector))
+    if not math.isfinite(length):
         raise ValueError("the query's vector holds NaN or infinity")
-    return _native(unit(queries.astype(np.float64)))
-
-
-def _empty_lists(queries: int, count: int) -> tuple[Floats, Counts]:
-    return np.full((queries, count), -np.inf, np.float32), np.full((queries, count), -1, np.int64)
+    return (vector / (length or 1)).astype(np.float32)
 
 
 def _block_rows(width: int) -> int:

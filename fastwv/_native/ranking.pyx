@@ -4,7 +4,9 @@ A list of the best is a heap with its worst entry first. It starts full of minus
 a NaN never enters it, and of two equal scores the earlier row stays.
 """
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
+from libc.stdlib cimport free, malloc
 
 from fastwv._native.kernels cimport active_kernels, fwv_kernels
 
@@ -31,6 +33,55 @@ def cosines(
             kernels.cosines(&query[0], &rows[0, 0], rows.shape[0], rows.shape[1], &result[0])
 
 
+def best_of(const float[::1] scores not None, Py_ssize_t count):
+    """The `count` highest scores, as pairs of a place and its score, best first."""
+    cdef Best best
+    cdef Py_ssize_t i
+    best.size = min(count, scores.shape[0])
+    if best.size < 1:
+        return []
+    best.rows = <int64_t *>malloc(best.size * (sizeof(int64_t) + sizeof(float)))
+    if best.rows == NULL:
+        raise MemoryError
+    best.scores = <float *>(best.rows + best.size)
+    try:
+        for i in range(best.size):
+            best.scores[i] = -INFINITY
+            best.rows[i] = -1
+        offer(&best, &scores[0], scores.shape[0], 0)
+        return drain(&best)
+    finally:
+        free(best.rows)
+
+
+def read_lists(float[:, ::1] best_scores not None, int64_t[:, ::1] best_rows not None):
+    """Empty the lists that `keep_best` filled, giving what `best_of` would for each."""
+    check_lists(best_scores, best_rows)
+    cdef Best best
+    cdef Py_ssize_t query
+    lists = []
+    for query in range(best_scores.shape[0]):
+        best = Best(&best_scores[query, 0], &best_rows[query, 0], best_scores.shape[1])
+        lists.append(drain(&best))
+    return lists
+
+
+cdef check_lists(float[:, ::1] scores, int64_t[:, ::1] rows):
+    if scores.shape[0] != rows.shape[0] or not 0 < scores.shape[1] == rows.shape[1]:
+        raise ValueError("the lists of scores and of rows must have one shape, and not be empty")
+
+
+cdef list drain(Best *best):
+    cdef list pairs = []
+    while best.size:
+        if best.rows[0] >= 0:
+            pairs.append((best.rows[0], best.scores[0]))
+        best.size -= 1
+        replace_worst(best, best.scores[best.size], best.rows[best.size])
+    pairs.reverse()
+    return pairs
+
+
 def keep_best(
     const float[:, ::1] scores not None,
     int64_t first_row,
@@ -39,10 +90,9 @@ def keep_best(
 ):
     """Offer each query's `scores`, those of the rows from `first_row` on, to its list."""
     cdef Py_ssize_t queries = scores.shape[0], size = best_scores.shape[1], query
-    if not queries == best_scores.shape[0] == best_rows.shape[0] or size != best_rows.shape[1]:
-        raise ValueError("each query needs one list of scores and one of rows, of equal length")
-    if size == 0 or scores.shape[1] == 0:
-        return
+    check_lists(best_scores, best_rows)
+    if queries != best_scores.shape[0] or scores.shape[1] == 0:
+        raise ValueError("each query needs one list, and at least one score")
     cdef Best best
     best.size = size
     with nogil:
@@ -71,18 +121,16 @@ cdef inline bint any_above(const float *scores, float floor) noexcept nogil:
     return found
 
 
-cdef inline bint is_worse(Best *best, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
-    if best.scores[a] == best.scores[b]:
-        return best.rows[a] > best.rows[b]
-    return best.scores[a] < best.scores[b]
+cdef inline bint is_worse(Best *best, Py_ssize_t entry, float score, int64_t row) noexcept nogil:
+    return best.rows[entry] > row if best.scores[entry] == score else best.scores[entry] < score
 
 
 cdef void replace_worst(Best *best, float score, int64_t row) noexcept nogil:
     cdef Py_ssize_t hole = 0, child = 1
     while child < best.size:
-        if child + 1 < best.size and is_worse(best, child + 1, child):
-            child += 1
-        if score <= best.scores[child]:  # On a tie the newcomer, as the later row, is worse.
+        if child + 1 < best.size:
+            child += is_worse(best, child + 1, best.scores[child], best.rows[child])
+        if not is_worse(best, child, score, row):
             break
         best.scores[hole] = best.scores[child]
         best.rows[hole] = best.rows[child]

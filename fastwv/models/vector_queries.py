@@ -1,6 +1,7 @@
 """The query half of KeyedVectors: similarities, neighbours and rankings."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias, overload
@@ -9,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastwv import search
-from fastwv.arrays import Counts, Floats, Key
+from fastwv.arrays import Floats, Key
 from fastwv.extras import import_extra
 from fastwv.models.vector_store import VectorStore, as_list
+from fastwv.search import Ranking
 
 logger = logging.getLogger(__name__)
 
@@ -70,7 +72,7 @@ class VectorQueries(VectorStore):
         if topn is not None and topn < 1:
             return []
         query = self._query(positive, negative)
-        direction = self._directions([query])[0]
+        direction = self._direction(query)
         span = self._span(restrict_vocab, clip_start, clip_end)
         if topn is None:
             return search.cosines(self.vectors[span], direction).clip(-1, 1)
@@ -78,10 +80,8 @@ class VectorQueries(VectorStore):
         if indexer is not None and span == self._span(None):
             found = indexer.most_similar(search.unit(direction), int(topn) + len(own))
             return [pair for pair in found if self.key_to_index.get(pair[0]) not in own][:topn]
-        rows, scores = search.best(
-            search.cosines(self.vectors[span], direction), int(topn) + len(own)
-        )
-        return self._neighbours(rows + span.start, scores.clip(-1, 1), own, topn)
+        scores = search.cosines(self.vectors[span], direction)
+        return self._neighbours(search.best(scores, int(topn) + len(own)), own, topn, span.start)
 
     def most_similar_batch(
         self, queries: Iterable[Any], topn: int = 10, *, restrict_vocab: int | None = None
@@ -98,9 +98,8 @@ class VectorQueries(VectorStore):
         owns = [self._own_rows(query) for query in parsed]
         vectors = self.vectors[self._span(restrict_vocab)]
         count = int(topn) + max(map(len, owns))
-        rows, scores = search.nearest(vectors, self._directions(parsed), count)
-        found = zip(rows, scores.clip(-1, 1), owns, strict=True)
-        return [self._neighbours(*each, topn) for each in found]
+        rankings = search.nearest(vectors, list(map(self._direction, parsed)), count)
+        return [self._neighbours(*each, topn) for each in zip(rankings, owns, strict=True)]
 
     def most_similar_cosmul(
         self,
@@ -126,7 +125,8 @@ class VectorQueries(VectorStore):
         if topn is None:
             return scores
         own = self._own_rows(query)
-        return self._neighbours(*search.best(scores, int(topn) + len(own)), own, topn)
+        ranking = search.best(scores, int(topn) + len(own))
+        return [(self.index_to_key[row], score) for row, score in ranking if row not in own][:topn]
 
     def similar_by_key(
         self, key: Key, topn: int | None = 10, restrict_vocab: int | None = None
@@ -304,12 +304,13 @@ class VectorQueries(VectorStore):
         rows = iter(found)
         return np.array([item if _is_vector(item) else next(rows) for item in items], np.float64)
 
-    def _directions(self, queries: list[_Query]) -> NDArray[np.float64]:
-        """The weighted sum of each query's items."""
-        terms = self._item_vectors([item for query in queries for item in query.items])
-        terms *= np.array([[weight] for query in queries for weight in query.weights])
-        starts = np.cumsum([0] + [len(query.items) for query in queries[:-1]])
-        return np.add.reduceat(terms, starts)
+    def _direction(self, query: _Query) -> NDArray[np.float64]:
+        """The weighted sum of the query's items."""
+        if len(query.items) == 1:  # Only its sign matters, and small searches notice the saving.
+            [item], [weight] = query
+            vector = item if _is_vector(item) else self.get_vector(item)
+            return np.multiply(vector, weight, dtype=np.float64)
+        return np.array(query.weights) @ self._item_vectors(query.items)
 
     def _own_rows(self, query: _Query) -> set[int]:
         return {self.get_index(item, -1) for item in query.items if not _is_vector(item)} - {-1}
@@ -321,9 +322,14 @@ class VectorQueries(VectorStore):
         span = slice(restrict_vocab) if restrict_vocab else slice(start, stop or None)
         return slice(*span.indices(self._filled_rows()))
 
-    def _neighbours(self, rows: Counts, scores: Floats, own: set[int], topn: int) -> Neighbours:
-        keys, pairs = self.index_to_key, zip(rows.tolist(), scores.tolist(), strict=True)
-        return [(keys[row], score) for row, score in pairs if row >= 0 and row not in own][:topn]
+    def _neighbours(self, ranking: Ranking, own: set[int], topn: int, start: int = 0) -> Neighbours:
+        """Names the rows, which count from `start`. Rounding may have taken a cosine past 1."""
+        keys = self.index_to_key
+        return [
+            (keys[start + row], cosine if -1 <= cosine <= 1 else math.copysign(1, cosine))
+            for row, cosine in ranking
+            if start + row not in own
+        ][:topn]
 
     def _cosine(self, a: NDArray[Any], b: NDArray[Any]) -> np.floating[Any]:
         kind: type[np.floating[Any]] = np.float64 if a.dtype == np.float64 else np.float32
