@@ -32,6 +32,8 @@ cdef enum:
 cdef uint64_t[9] WHOLE_POWERS = [10**n for n in range(9)]
 cdef double[2 * MAX_POWER + 1] POWERS = [float(f"1e{n}") for n in range(-MAX_POWER, MAX_POWER + 1)]
 cdef double[2] SIGNS = [1, -1]
+# Doubles of this size have no fraction, so adding it rounds, and ties go to even.
+cdef double ROUNDER = 2.0**52
 
 # For each float32 exponent: the gap between neighbouring floats, and the power of ten that
 # scales that gap into [1, 10).
@@ -206,7 +208,7 @@ cdef inline uint8_t *write_decimal(uint8_t *at, float value) noexcept nogil:
         scale += 1
         reach /= 2
     cdef double scaled = fabs(value) * POWERS[MAX_POWER + scale]
-    cdef int64_t digits = <int64_t>(scaled + 0.5)
+    cdef int64_t digits = <int64_t>(scaled + ROUNDER - ROUNDER)
     cdef int64_t tens = <int64_t>(scaled * 0.1 + 0.5) * 10
     reach *= GAPS[exponent] * POWERS[MAX_POWER + scale]
     digits += (tens - digits) * <int64_t>(fabs(tens - scaled) < reach)

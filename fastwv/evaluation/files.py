@@ -63,7 +63,9 @@ def read_word_pairs(
     def fit(candidate: str) -> int:
         return sum(_rating_column(_cells(line, candidate)) is not None for _, line in lines[:50])
 
-    delimiter = max((delimiter, *_DELIMITERS), key=fit)
+    # Spaces fit whatever tabs fit and some titles too, so a narrow win does not count.
+    fits = {candidate: fit(candidate) for candidate in (delimiter, *_DELIMITERS)}
+    delimiter = next(candidate for candidate in fits if 2 * fits[candidate] >= max(fits.values()))
     rows = [(number, line, _cells(line, delimiter)) for number, line in lines]
     rows = [row for row in rows if any(row[2])]
     titles = [cells for *_, cells in rows[: _MAX_TITLE_LINES + 1]]

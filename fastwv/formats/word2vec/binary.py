@@ -25,7 +25,11 @@ def read_binary(source: Source, options: ReadOptions) -> tuple[dict[str, int], N
         rows = Rows(name, int(header[1]), int(header[2]), options)
         pending = head[header.end() :]
         _allocate(rows, bytes_left(stream), len(pending))
-        rest = _read_records(stream, pending, rows)
+        try:
+            rest = _read_records(stream, pending, rows)
+        except UnicodeDecodeError as error:
+            error.reason += ", unless the file is damaged or its header's vector size is wrong"
+            raise
         if not rows.limited and rows.seen == rows.count and (rest + stream.read(64)).strip():
             raise FormatError(
                 f"{name} goes on after the {rows.count:,} vectors of {rows.dim} numbers that its "

@@ -13,6 +13,7 @@ GAP = re.compile(rb"[ \t]+")
 LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n)")
 
 _MAX_TITLE_LINES = 10
+_SAMPLED_LINES = 30
 
 
 @dataclass(frozen=True)
@@ -30,34 +31,24 @@ def find_layout(text: bytes, name: str, no_header: bool) -> Layout:
     `no_header` settles the one doubtful case: two integers above rows of one number.
     """
     filled = (match for match in LINE.finditer(text) if match[1].strip(b" \t"))
-    lines = list(islice(filled, _MAX_TITLE_LINES + 2))
+    lines = list(islice(filled, _SAMPLED_LINES))
     if not lines:
         raise FormatError(f"{name} holds no vectors: it is blank")
-    widths = [_trailing_numbers(line[1]) for line in lines]
+    titles = next((i for i, line in enumerate(lines) if not _is_title(line[1])), _SAMPLED_LINES)
+    # Rows of one number under keys with spaces look like titles, but then nothing follows them.
+    first, *others = lines[titles:] if titles <= _MAX_TITLE_LINES else lines
+    widths = [_trailing_numbers(line[1]) for line in (first, *others)]
 
-    for i, line in enumerate(lines):
-        header = HEADER.fullmatch(line[1] + b"\n")
-        if header and not any(_holds_fraction(title[1]) for title in lines[:i]):
-            count, dim = int(header[1]), int(header[2])
-            wide_rows_follow = max(widths[i + 1 :], default=0) > 1
-            if wide_rows_follow or not (no_header or any(widths[:i])):
-                return Layout(count, dim, line.end())
-        if widths[i] > 1:
-            break
-
-    for i, line in enumerate(lines):
-        if widths[i] and not _numbers_columns(line[1]):
-            # A key may end in a number, so the first row may seem wider than it is.
-            usual = statistics.mode(widths[i:])
-            return Layout(None, usual if usual and widths[i] > usual else widths[i], line.start())
-        if not widths[i] and _holds_fraction(line[1]) and not line[1].startswith(b"#"):
-            break
-    else:
-        line = lines[0]
-    number = len(LINE.findall(text, 0, line.start())) + 1
+    header = HEADER.fullmatch(first[1] + b"\n")
+    if header and (max(widths) > 1 or not no_header):
+        return Layout(int(header[1]), int(header[2]), first.end())
+    if widths[0]:
+        # By vote, since the first row may be damaged, or its key may end in a number.
+        return Layout(None, max(statistics.multimode(filter(None, widths))), first.start())
+    number = len(LINE.findall(text, 0, first.start())) + 1
     raise FormatError(
         f"{name}, line {number}: expected a header such as '50000 300', or a key and numbers "
-        f"separated by spaces, but found {_quote(line[1])}{_advice(line[1])}"
+        f"separated by spaces, but found {_quote(first[1])}{_advice(first[1])}"
     )
 
 
@@ -95,14 +86,20 @@ def _fields(line: bytes) -> list[bytes]:
 
 
 def _trailing_numbers(line: bytes) -> int:
-    """How many fields end the line as numbers, the first field being a key."""
-    fields = _fields(line)[:0:-1]
-    return next((i for i, field in enumerate(fields) if not NUMBER.fullmatch(field)), len(fields))
+    """How many fields end the line as numbers, after its key."""
+    fields = _fields(line)
+    blank_key = GAP.match(line) and b"." in fields[0]
+    backwards = fields[::-1] if blank_key else fields[:0:-1]
+    strangers = (i for i, field in enumerate(backwards) if not NUMBER.fullmatch(field))
+    return next(strangers, len(backwards))
 
 
-def _holds_fraction(line: bytes) -> bool:
-    """Whether `line` looks more like a damaged row than like a title."""
-    return len(re.findall(rb"\d[.,]\d", line)) > 1
+def _is_title(line: bytes) -> bool:
+    """Whether `line` looks like a title or a heading, rather than a row, even a damaged one."""
+    if len(re.findall(rb"\d[.,]\d", line)) > 1 and not line.startswith(b"#"):
+        return False
+    numbers = _trailing_numbers(line)
+    return numbers == 0 or (numbers == 1 and len(_fields(line)) > 2) or _numbers_columns(line)
 
 
 def _numbers_columns(line: bytes) -> bool:
