@@ -10,6 +10,8 @@ from setuptools import Extension, setup
 # FASTWV_DEBUG=1 restores Cython's bounds checks and keeps debugging symbols.
 DEBUG = os.environ.get("FASTWV_DEBUG") == "1"
 COMPILE_FLAGS = ["/O2"] if sys.platform == "win32" else ["-O3", "-g" if DEBUG else "-g0"]
+# Cython's support code is compiled once, into this module, rather than into each.
+RUNTIME = "fastwv._native._runtime"
 
 
 def files(folder: str, pattern: str) -> list[str]:
@@ -31,7 +33,8 @@ def extension(source: str) -> Extension:
 
 setup(
     ext_modules=cythonize(
-        [extension(source) for source in files("fastwv/_native", "*.pyx")],
+        [Extension(RUNTIME, []), *map(extension, files("fastwv/_native", "*.pyx"))],
+        shared_utility_qualified_name=RUNTIME,
         build_dir="build/cython-debug" if DEBUG else "build/cython",
         compiler_directives={
             "language_level": 3,

@@ -41,6 +41,14 @@ typedef struct {
     float *scratch; /* for the blas set: 2 * (FWV_TILE_HEIGHT + FWV_TILE_WIDTH) padded rows */
 } fwv_tile;
 
+/* Rows with a factor each: row i has factors[i * step], so a step of 0 gives all the same. */
+typedef struct {
+    float **rows;
+    ptrdiff_t count;
+    const float *factors;
+    ptrdiff_t step;
+} fwv_rows;
+
 typedef struct {
     const char *name;
 
@@ -50,13 +58,11 @@ typedef struct {
     /* Turns a tile's scores into its steps, rate * (label - sigmoid), and adds up their loss. */
     void (*logistic)(const fwv_tile *tile, float *scores);
 
-    /* sum = copy = the sum of weights[i] * rows[i]. Both results are padded. */
-    void (*pool)(float *sum, float *copy, float **rows, const float *weights,
-                 ptrdiff_t count, ptrdiff_t dim);
+    /* sum = copy = the sum of each row times its factor. Both results are padded. */
+    void (*pool)(float *sum, float *copy, const fwv_rows *rows, ptrdiff_t dim);
 
-    /* rows[i] += scales[i] * (after - before). `after` and `before` are padded. */
-    void (*spread)(const float *after, const float *before, float **rows,
-                   const float *scales, ptrdiff_t count, ptrdiff_t dim);
+    /* Adds its factor times (after - before) to each row. `after` and `before` are padded. */
+    void (*spread)(const float *after, const float *before, const fwv_rows *rows, ptrdiff_t dim);
 
     /* cosines[i] = (query . row i) / |row i|, or 0 for a zero row. The rows are contiguous. */
     void (*cosines)(const float *query, const float *rows, ptrdiff_t count, ptrdiff_t dim,

@@ -1,68 +1,69 @@
 /* Many rows into one vector, and that vector's change back into the rows. */
 
-enum { BLOCK_SLICES = 8, BLOCK_FLOATS = BLOCK_SLICES * LANES };
+/* As many as AVX2's registers hold: each further block repeats a loop of unpredictable length. */
+enum { BLOCK_SLICES = 14, BLOCK_FLOATS = BLOCK_SLICES * LANES };
 
-/* Calls block(slices, k, lanes, ...) along a row: `slices` (a constant) from offset k, the last
+/* Runs BLOCK(slices) along a row of `dim` floats: `slices`, a constant, from offset `k`, the last
  * of them `lanes` wide. */
-#define FOR_EACH_BLOCK(dim, block, ...)                                                        \
-    do {                                                                                       \
-        ptrdiff_t k = 0;                                                                       \
-        for (; k + BLOCK_FLOATS <= dim; k += BLOCK_FLOATS)                                     \
-            block(BLOCK_SLICES, k, WHOLE, __VA_ARGS__);                                        \
-        const int lanes = (int)((size_t)(dim - 1) % LANES) + 1;                                \
-        switch ((size_t)(dim - k + LANES - 1) / LANES) {                                       \
-            case 1: block(1, k, lanes, __VA_ARGS__); break;                                    \
-            case 2: block(2, k, lanes, __VA_ARGS__); break;                                    \
-            case 3: block(3, k, lanes, __VA_ARGS__); break;                                    \
-            case 4: block(4, k, lanes, __VA_ARGS__); break;                                    \
-            case 5: block(5, k, lanes, __VA_ARGS__); break;                                    \
-            case 6: block(6, k, lanes, __VA_ARGS__); break;                                    \
-            case 7: block(7, k, lanes, __VA_ARGS__); break;                                    \
-            case 8: block(8, k, lanes, __VA_ARGS__); break;                                    \
-        }                                                                                      \
-    } while (0)
+#define BLOCK_CASE(BLOCK, slices) \
+    case slices: BLOCK(slices); break;
+#define FOR_EACH_BLOCK(BLOCK)                                                                   \
+    for (ptrdiff_t k = 0; k < dim; k += BLOCK_FLOATS) {                                         \
+        const int floats = dim - k < BLOCK_FLOATS ? (int)(dim - k) : BLOCK_FLOATS;              \
+        const int lanes = (floats - 1) % LANES + 1;                                             \
+        switch ((floats - 1) / LANES + 1) {                                                     \
+            BLOCK_CASE(BLOCK, 1) BLOCK_CASE(BLOCK, 2) BLOCK_CASE(BLOCK, 3) BLOCK_CASE(BLOCK, 4) \
+            BLOCK_CASE(BLOCK, 5) BLOCK_CASE(BLOCK, 6) BLOCK_CASE(BLOCK, 7) BLOCK_CASE(BLOCK, 8) \
+            BLOCK_CASE(BLOCK, 9) BLOCK_CASE(BLOCK, 10) BLOCK_CASE(BLOCK, 11)                    \
+            BLOCK_CASE(BLOCK, 12) BLOCK_CASE(BLOCK, 13) BLOCK_CASE(BLOCK, 14)                   \
+        }                                                                                       \
+    }
 
 INLINE void pool_block(const int slices, ptrdiff_t k, int lanes, float *sum, float *copy,
-                       float **rows, const float *weights, ptrdiff_t count) {
+                       const fwv_rows *list) {
     vec total[BLOCK_SLICES];
     UNROLL for (int s = 0; s < slices; s++) total[s] = vec_set(0);
-    for (ptrdiff_t i = 0; i < count; i++) {
-        const float *row = rows[i] + k;
-        const vec weight = vec_set(weights[i]);
+    const float *factors = list->factors;
+    const ptrdiff_t step = list->step;
+    for (float **rows = list->rows, **end = rows + list->count; rows < end; rows++) {
+        const float *row = *rows + k;
+        const vec factor = vec_set(*factors);
+        factors += step;
         UNROLL for (int s = 0; s < slices; s++) {
             vec slice = load_slice(row + s * LANES, s == slices - 1 ? lanes : WHOLE);
-            total[s] = vec_fma(weight, slice, total[s]);
+            total[s] = vec_fma(factor, slice, total[s]);
         }
     }
-    UNROLL for (int s = 0; s < slices; s++) {
-        vec_store(sum + k + s * LANES, total[s]);
-        vec_store(copy + k + s * LANES, total[s]);
-    }
+    UNROLL for (int s = 0; s < slices; s++) vec_store(sum + k + s * LANES, total[s]);
+    UNROLL for (int s = 0; s < slices; s++) vec_store(copy + k + s * LANES, total[s]);
 }
 
 INLINE void spread_block(const int slices, ptrdiff_t k, int lanes, const float *after,
-                         const float *before, float **rows, const float *scales,
-                         ptrdiff_t count) {
+                         const float *before, const fwv_rows *list) {
     vec change[BLOCK_SLICES];
     UNROLL for (int s = 0; s < slices; s++)
         change[s] = vec_sub(vec_load(after + k + s * LANES), vec_load(before + k + s * LANES));
-    for (ptrdiff_t i = 0; i < count; i++) {
-        float *row = rows[i] + k;
-        const vec scale = vec_set(scales[i]);
+    const float *factors = list->factors;
+    const ptrdiff_t step = list->step;
+    for (float **rows = list->rows, **end = rows + list->count; rows < end; rows++) {
+        float *row = *rows + k;
+        const vec factor = vec_set(*factors);
+        factors += step;
         UNROLL for (int s = 0; s < slices; s++) {
             const int width = s == slices - 1 ? lanes : WHOLE;
             float *at = row + s * LANES;
-            store_slice(at, vec_fma(scale, change[s], load_slice(at, width)), width);
+            store_slice(at, vec_fma(factor, change[s], load_slice(at, width)), width);
         }
     }
 }
 
-static TARGET void pool(float *sum, float *copy, float **rows, const float *weights,
-                        ptrdiff_t count, ptrdiff_t dim) {
-    FOR_EACH_BLOCK(dim, pool_block, sum, copy, rows, weights, count);
+static TARGET void pool(float *sum, float *copy, const fwv_rows *rows, ptrdiff_t dim) {
+#define POOL(slices) pool_block(slices, k, lanes, sum, copy, rows)
+    FOR_EACH_BLOCK(POOL)
 }
 
-static TARGET void spread(const float *after, const float *before, float **rows,
-                          const float *scales, ptrdiff_t count, ptrdiff_t dim) {
-    FOR_EACH_BLOCK(dim, spread_block, after, before, rows, scales, count);
+static TARGET void spread(const float *after, const float *before, const fwv_rows *rows,
+                          ptrdiff_t dim) {
+#define SPREAD(slices) spread_block(slices, k, lanes, after, before, rows)
+    FOR_EACH_BLOCK(SPREAD)
 }

@@ -24,7 +24,10 @@ INLINE vec vec_as_exponent(vec x) {
     return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(x), 23));
 }
 
+/* A masked load must wait for earlier stores to land, so the common lengths avoid it. */
 INLINE vec vec_load_first(const float *p, int n) {
+    if (n == 4) return _mm256_zextps128_ps256(_mm_loadu_ps(p));
+    if (n == LANES) return vec_load(p);
     static const int masks[2 * LANES] = {-1, -1, -1, -1, -1, -1, -1, -1};
     return _mm256_maskload_ps(p, _mm256_loadu_si256((const __m256i *)(masks + LANES - n)));
 }

@@ -20,17 +20,19 @@ cdef extern from "kernels.h" nogil:
         fwv_loss *loss
         float *scratch
 
+    ctypedef struct fwv_rows:
+        float **rows
+        Py_ssize_t count
+        const float *factors
+        Py_ssize_t step
+
     ctypedef struct fwv_kernels:
         const char *name
         void (*train_tile)(const fwv_tile *tile) noexcept nogil
         void (*logistic)(const fwv_tile *tile, float *scores) noexcept nogil
-        void (*pool)(
-            float *sum, float *copy, float **rows, const float *weights,
-            Py_ssize_t count, Py_ssize_t dim,
-        ) noexcept nogil
+        void (*pool)(float *sum, float *copy, const fwv_rows *rows, Py_ssize_t dim) noexcept nogil
         void (*spread)(
-            const float *after, const float *before, float **rows, const float *scales,
-            Py_ssize_t count, Py_ssize_t dim,
+            const float *after, const float *before, const fwv_rows *rows, Py_ssize_t dim
         ) noexcept nogil
         void (*cosines)(
             const float *query, const float *rows, Py_ssize_t count, Py_ssize_t dim,

@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
-from fastwv._native.kernels cimport active_kernels, fwv_kernels, padded
+from fastwv._native.kernels cimport active_kernels, fwv_kernels, fwv_rows, padded
 from fastwv._native.random cimport below, next_random
 
 import numpy as np
@@ -197,6 +197,7 @@ cdef class BucketRows:
         cdef Py_ssize_t count
         cdef int64_t i
         cdef float share
+        cdef fwv_rows pooled
         with nogil:
             for word in range(words):
                 share = <float>1 / max(starts[word + 1] - starts[word] + has_own, 1)
@@ -205,10 +206,12 @@ cdef class BucketRows:
                     rows[0], shares[0] = <float *>&own[word, 0], share
                 for i in range(starts[word], starts[word + 1]):
                     if count == ROWS_AT_ONCE:
-                        kernels.pool(total, unused, rows, shares, count, dim)
+                        pooled = fwv_rows(&rows[0], count, &shares[0], 1)
+                        kernels.pool(total, unused, &pooled, dim)
                         memcpy(&out[word, 0], total, dim * sizeof(float))
                         rows[0], shares[0], count = &out[word, 0], 1, 1
                     rows[count], shares[count] = self.find(buckets[i], &spare[count, 0]), share
                     count += 1
-                kernels.pool(total, unused, rows, shares, count, dim)
+                pooled = fwv_rows(&rows[0], count, &shares[0], 1)
+                kernels.pool(total, unused, &pooled, dim)
                 memcpy(&out[word, 0], total, dim * sizeof(float))

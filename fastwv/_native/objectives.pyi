@@ -4,6 +4,8 @@ from numpy.typing import NDArray
 from fastwv._native.rows import Rows
 from fastwv.arrays import Counts, Ids
 
+TILE_HEIGHT: int
+
 class Objective:
     def take_losses(self) -> tuple[float, float]: ...
 

@@ -4,11 +4,13 @@ cimport cython
 from libc.math cimport M_LN2
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from fastwv._native.kernels cimport FWV_TILE_HEIGHT, padded, prefetch_row, take_loss
+from fastwv._native.kernels cimport FWV_TILE_HEIGHT, fwv_prefetch, padded, prefetch_row, take_loss
 from fastwv._native.random cimport draw_alias, next_random
 from fastwv._native.rows cimport find_row, reach_rows, touch_row
 
 from importlib import import_module
+
+TILE_HEIGHT = FWV_TILE_HEIGHT
 
 ctypedef void (*TileKernel)(const fwv_tile *tile) noexcept nogil
 
@@ -39,6 +41,9 @@ cdef class Objective(WorkerMemory):
         self.tile.rate = rate
         self.outputs.rate = rate
 
+    cdef void reach(self, const int32_t *words, Py_ssize_t count) noexcept nogil:
+        pass
+
     cdef void prefetch(self, int32_t word) noexcept nogil:
         pass
 
@@ -56,6 +61,7 @@ cdef inline void run_tile(Objective self, int width, unsigned labels) noexcept n
 cdef enum:
     LAP_STEPS = 16  # steps between two uses of one draw: more than an input stays in the window
     DRAWS_AHEAD = 64
+    CACHED_LEVELS = 9
 
 
 @cython.final
@@ -104,6 +110,9 @@ cdef class NegativeSampling(Objective):
         cdef float *row = touch_row(self.outputs, self.draws[self.draws_left], self.uses)
         prefetch_row(row, self.tile.dim)
         return row
+
+    cdef void reach(self, const int32_t *words, Py_ssize_t count) noexcept nogil:
+        reach_rows(self.outputs, words, count)
 
     cdef void prefetch(self, int32_t word) noexcept nogil:
         prefetch_row(find_row(self.outputs, word), self.tile.dim)
@@ -154,9 +163,19 @@ cdef class HierarchicalSoftmax(Objective):
             raise ValueError("the tree does not fit the output rows")
         self.starts, self.branches = starts, branches
 
+    cdef void reach(self, const int32_t *words, Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef int64_t j
+        for i in range(count):
+            fwv_prefetch(&self.branches[0] + self.starts[words[i]] + CACHED_LEVELS)
+        for i in range(count):
+            for j in range(self.starts[words[i]] + CACHED_LEVELS, self.starts[words[i] + 1]):
+                fwv_prefetch(find_row(self.outputs, self.branches[j] >> 1))
+
     cdef void prefetch(self, int32_t word) noexcept nogil:
         cdef int64_t i
-        for i in range(self.starts[word], self.starts[word + 1]):
+        # Nodes nearer the root are visited so often that they stay in the cache.
+        for i in range(self.starts[word] + CACHED_LEVELS, self.starts[word + 1]):
             prefetch_row(find_row(self.outputs, self.branches[i] >> 1), self.tile.dim)
 
     cdef void step(self, float **inputs, int height, int32_t word) noexcept nogil:

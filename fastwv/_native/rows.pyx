@@ -9,7 +9,7 @@ trains a private copy of each, and merges it after a set number of touches.
 cimport cython
 from libc.stdint cimport INT32_MAX
 
-from fastwv._native.kernels cimport active_kernels, padded
+from fastwv._native.kernels cimport active_kernels, fwv_rows, padded
 
 import numpy as np
 
@@ -63,10 +63,12 @@ cdef class Rows(WorkerMemory):
         # Every worker has moved its copy about this share of the way to the same optimum. Small
         # moves add up; large ones would overshoot once for each worker, so they are averaged.
         cdef float way = self.stiffness * self.rate * (period - self.touches_left[slot])
-        cdef float scale = (1 + way) / (1 + self.workers * way), one = 1
+        cdef float factor = (1 + way) / (1 + self.workers * way)
+        cdef fwv_rows row = fwv_rows(&shared, 1, &factor, 0)
         if way > 0:
-            self.kernels.spread(copy, snapshot, &shared, &scale, 1, self.dim)
-        self.kernels.pool(copy, snapshot, &shared, &one, 1, self.dim)
+            self.kernels.spread(copy, snapshot, &row, self.dim)
+        factor = 1
+        self.kernels.pool(copy, snapshot, &row, self.dim)
         self.touches_left[slot] = period
 
     def flush(self):

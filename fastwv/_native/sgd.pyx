@@ -3,10 +3,10 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-from fastwv._native.kernels cimport FWV_TILE_HEIGHT, padded
+from fastwv._native.kernels cimport FWV_TILE_HEIGHT, fwv_rows, padded
 from fastwv._native.objectives cimport Objective
 from fastwv._native.random cimport below, next_random
-from fastwv._native.rows cimport WorkerMemory, reach_rows
+from fastwv._native.rows cimport WorkerMemory
 from fastwv._native.window cimport Window, slot_of
 
 import numpy as np
@@ -18,6 +18,9 @@ cdef enum:
     SEGMENT_TOKENS = 1024
     # Short sentences are gathered up to this many words, so that prefetching runs across them.
     BATCH_WORDS = 512
+    # Rows are fetched in two stages: a line of each in a group of words, then all of one word's.
+    REACH_DISTANCE = 16
+    REACH_WORDS = 32
     PREFETCH_DISTANCE = 3
 
 
@@ -45,7 +48,7 @@ cdef class Worker(WorkerMemory):
     cdef char stopped
 
     cdef Text text
-    cdef Py_ssize_t reach  # the radius, or the longest sentence so far if that is less
+    cdef Py_ssize_t extent  # the radius, or the longest sentence so far if that is less
     cdef Py_ssize_t reached
     cdef Span *spans
     cdef int32_t *words
@@ -120,11 +123,11 @@ cdef class Worker(WorkerMemory):
 
     cdef int reserve(self, Py_ssize_t longest_sentence) except -1:
         # Sized by the text, since users ask for windows of millions to mean whole sentences.
-        if self.reach >= min(self.radius, longest_sentence):
+        if self.extent >= min(self.radius, longest_sentence):
             return 0
-        self.reach = min(self.radius, max(longest_sentence, 2 * self.reach))
-        cdef Py_ssize_t span = 2 * self.reach + 1
-        cdef Py_ssize_t size = BATCH_WORDS + SEGMENT_TOKENS + span + 64
+        self.extent = min(self.radius, max(longest_sentence, 2 * self.extent))
+        cdef Py_ssize_t span = 2 * self.extent + 1
+        cdef Py_ssize_t size = BATCH_WORDS + SEGMENT_TOKENS + span + REACH_DISTANCE + REACH_WORDS
         self.words = <int32_t *>self.allocate(size * sizeof(int32_t))
         self.vectors = <float **>self.allocate(size * sizeof(float *))
         self.factors = <float *>self.allocate(span * sizeof(float))
@@ -144,7 +147,7 @@ cdef class Worker(WorkerMemory):
     ) noexcept nogil:
         """Put one segment in `words` from `first` on, and say whether it has a pair to train."""
         cdef int64_t token, end = min(begin + SEGMENT_TOKENS, sentence_end)
-        span.begin = first + <Py_ssize_t>min(<int64_t>self.reach, begin - sentence_begin)
+        span.begin = first + <Py_ssize_t>min(<int64_t>self.extent, begin - sentence_begin)
         cdef Py_ssize_t at = span.begin
         for token in range(begin, end):
             at += self.keep_token(token, self.words + at)
@@ -153,7 +156,7 @@ cdef class Worker(WorkerMemory):
             return False
         self.trained_words += span.end - span.begin
 
-        while end < sentence_end and at < span.end + self.reach:
+        while end < sentence_end and at < span.end + self.extent:
             at += self.keep_token(end, self.words + at)
             end += 1
         span.last = at
@@ -183,9 +186,9 @@ cdef class Worker(WorkerMemory):
             if (<volatile char *>&self.stopped)[0]:
                 break
             if centre >= self.reached:
-                reach_rows(self.window.words, self.words + centre + 16, 32)
-                reach_rows(self.objective.outputs, self.words + centre + 16, 32)
-                self.reached = centre + 32
+                self.window.reach(self.words + centre + REACH_DISTANCE, REACH_WORDS)
+                self.objective.reach(self.words + centre + REACH_DISTANCE, REACH_WORDS)
+                self.reached = centre + REACH_WORDS
             while left < centre - self.radius:
                 self.window.leave(self.vectors[left])
                 left += 1
@@ -230,17 +233,22 @@ cdef class Worker(WorkerMemory):
         """CBOW: one flat mean or sum over all the rows of the context."""
         cdef Py_ssize_t i, dim = self.window.dim
         cdef float *before = self.hidden + self.window.stride
-        cdef float rows = 0
-        for i in range(count):
-            rows += slot_of(context[i]).size
-        cdef float share = 1 / rows
-        for i in range(count):
-            self.factors[i] = slot_of(context[i]).size * (share if self.average_context else 1)
-        self.kernels.pool(self.hidden, before, context, self.factors, count, dim)
+        cdef float size = count
+        if self.window.ngrams is not None:
+            size = 0
+            for i in range(count):
+                size += slot_of(context[i]).size
+        cdef float share = 1 / size, factor = share if self.average_context else 1
+        cdef fwv_rows rows = fwv_rows(context, count, &factor, 0)
+        if self.window.ngrams is not None:
+            rows.factors, rows.step = self.factors, 1
+            for i in range(count):
+                self.factors[i] = factor * slot_of(context[i]).size
+        self.kernels.pool(self.hidden, before, &rows, dim)
         self.predict(&self.hidden, 1, word)
-        for i in range(count):
-            self.factors[i] = share if self.divide_error else 1
-        self.kernels.spread(self.hidden, before, context, self.factors, count, dim)
+        factor = share if self.divide_error else 1
+        rows.factors, rows.step = &factor, 0
+        self.kernels.spread(self.hidden, before, &rows, dim)
 
     cdef inline void predict(self, float **inputs, int height, int32_t word) noexcept nogil:
         self.objective.step(inputs, height, word)

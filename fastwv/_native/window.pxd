@@ -28,6 +28,7 @@ cdef class Window(WorkerMemory):
 
     cdef int reserve(self, Py_ssize_t capacity) except -1
     cdef void set_rate(self, float rate) noexcept nogil
+    cdef void reach(self, const int32_t *words, Py_ssize_t count) noexcept nogil
     cdef void prefetch(self, int32_t word) noexcept nogil
     cdef float *enter(self, int32_t word) noexcept nogil
     cdef void leave(self, float *vector) noexcept nogil

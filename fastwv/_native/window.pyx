@@ -8,8 +8,8 @@ would overshoot when their changes were added up.
 
 cimport cython
 
-from fastwv._native.kernels cimport padded, prefetch_row
-from fastwv._native.rows cimport find_row, lock_of, touch_row
+from fastwv._native.kernels cimport fwv_rows, padded, prefetch_row
+from fastwv._native.rows cimport find_row, lock_of, reach_rows, touch_row
 
 import numpy as np
 
@@ -58,6 +58,9 @@ cdef class Window(WorkerMemory):
         if self.ngrams is not None:
             self.ngrams.rate = rate
 
+    cdef void reach(self, const int32_t *words, Py_ssize_t count) noexcept nogil:
+        reach_rows(self.words, words, count)
+
     cdef void prefetch(self, int32_t word) noexcept nogil:
         cdef int64_t i
         prefetch_row(find_row(self.words, word), self.dim)
@@ -90,18 +93,16 @@ cdef class Window(WorkerMemory):
     cdef void read(self, Slot *slot) noexcept nogil:
         cdef float *vector = <float *>slot + <int>SLOT_FLOATS
         cdef Py_ssize_t i, count = 1
-        cdef float share
+        cdef float share = 1
         self.rows[0] = find_row(self.words, slot.word)
-        self.factors[0] = 1
         if self.ngrams is not None:
             for i in range(self.ngram_starts[slot.word], self.ngram_starts[slot.word + 1]):
                 self.rows[count] = find_row(self.ngrams, self.ngram_rows[i])
                 count += 1
-            share = <float>1 / count
-            for i in range(count):
-                self.factors[i] = share
+            share /= count
         slot.size = count
-        self.kernels.pool(vector, vector + self.stride, self.rows, self.factors, count, self.dim)
+        cdef fwv_rows rows = fwv_rows(self.rows, count, &share, 0)
+        self.kernels.pool(vector, vector + self.stride, &rows, self.dim)
 
     cdef void write(self, Slot *slot) noexcept nogil:
         cdef float *vector = <float *>slot + <int>SLOT_FLOATS
@@ -113,4 +114,5 @@ cdef class Window(WorkerMemory):
                 self.rows[count] = touch_row(self.ngrams, self.ngram_rows[i], 1)
                 self.factors[count] = lock_of(self.ngrams, self.ngram_rows[i])
                 count += 1
-        self.kernels.spread(vector, vector + self.stride, self.rows, self.factors, count, self.dim)
+        cdef fwv_rows rows = fwv_rows(self.rows, count, self.factors, 1)
+        self.kernels.spread(vector, vector + self.stride, &rows, self.dim)

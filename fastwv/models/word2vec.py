@@ -22,7 +22,8 @@ from fastwv.training.settings import (
     whole_number,
     worker_count,
 )
-from fastwv.training.sgd import RowLists, SgdTrainer, Weights
+from fastwv.training.sgd import SgdTrainer, Weights
+from fastwv.training.workload import RowLists
 from fastwv.vocab import TrimRule, Vocabulary
 
 __all__ = [

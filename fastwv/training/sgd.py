@@ -13,34 +13,23 @@ from fastwv._native.objectives import HierarchicalSoftmax, NegativeSampling, Obj
 from fastwv._native.rows import Rows
 from fastwv._native.sgd import Worker
 from fastwv._native.window import Window
-from fastwv.arrays import Counts, Doubles, Floats, Ids
+from fastwv.arrays import Counts, Floats
 from fastwv.corpus import Piece
 from fastwv.parallel import imap_with
 from fastwv.training.epoch import DivergenceError, Tally
-from fastwv.training.hot_rows import HotRows, plan_hot_rows
+from fastwv.training.hot_rows import HotRows
 from fastwv.training.progress import Report
 from fastwv.training.settings import Run, Schedule, SgdSettings
+from fastwv.training.workload import RowLists, Workload
 
 # Scored pairs times dimensions: a few tens of milliseconds.
 _WORK_PER_TASK = 300_000_000
 _LEAST_TASK_TOKENS = 1024
 _TASKS_PER_WORKER = 8
 # Steps that one noise word serves; see NegativeSampling.
-_NOISE_USES = 4
+_NOISE_USES = 8
 # Training has diverged once its loss is this many times that of zero weights.
 _DIVERGED_LOSS = 5
-
-
-class RowLists(NamedTuple):
-    """Word w has the rows ``rows[starts[w] : starts[w + 1]]`` of some matrix."""
-
-    starts: Counts
-    rows: Ids
-
-    def spread(self, per_word: Doubles, size: int) -> Doubles:
-        """For each of `size` rows, the total over the words that have it."""
-        totals = np.bincount(self.rows, np.repeat(per_word, np.diff(self.starts)), size)
-        return totals.astype(np.float64, copy=False)
 
 
 @dataclass(frozen=True)
@@ -87,41 +76,10 @@ class SgdTrainer:
         self._tree, self._ngrams = tree, ngrams
         self._keep = sampling.keep_thresholds(counts, settings.sample)
         self._workers = max(1, min(settings.workers, run.words // _LEAST_TASK_TOKENS))
-
-        # What an epoch is expected to do to each row, if the text resembles the counted one.
-        frequencies = np.maximum(counts, 1) / np.maximum(counts, 1).sum()
-        kept = run.words * frequencies * (self._keep / sampling.ALWAYS_KEEP)
-        kept_words = max(float(kept.sum()), 1)
-        sentence_length = max(kept_words / max(run.sentences, 1), 1)
-        span = min(2 * settings.window + 1, sentence_length)
-        context = min(settings.window + 1 if settings.shrink_windows else span, span)
-        steps = -(-context // 10) if settings.skip_gram else 1
-        height = context / steps if settings.skip_gram else 1
-        width = 0.0
-
-        def plan(touches: Doubles, pairs_per_touch: float, held: float = 0) -> HotRows:
-            return plan_hot_rows(touches, pairs_per_touch, run, self._workers, held)
-
-        if settings.full_softmax:
-            self._hot_outputs = plan(np.zeros(len(counts)), 1)
-            width += 2
-        elif settings.negative:
+        self._workload = Workload(settings, run, self._workers, counts, tree, ngrams)
+        if settings.negative and not settings.full_softmax:
             noise = sampling.noise_probabilities(counts, settings.noise_exponent)
             self._noise = sampling.alias_table(noise)
-            touches = kept + settings.negative * kept_words * noise
-            self._hot_outputs = plan(steps * touches, height)
-            width += 1 + settings.negative
-        if tree is not None:
-            starts, branches = tree.paths
-            touches = RowLists(starts, branches >> 1).spread(kept, len(counts))
-            self._hot_nodes = plan(steps * touches, height)
-            width += touches.sum() / kept_words
-        pairs = context * max(width, 1)
-        self._hot_words = plan(kept, pairs, span / kept_words)
-        if ngrams is not None:
-            touches = ngrams.spread(kept, int(ngrams.rows.max(initial=-1)) + 1)
-            self._hot_ngrams = plan(touches, pairs, span / kept_words)
-        self._pairs_per_token = height * steps * (len(counts) if settings.full_softmax else width)
 
     def train_epoch(
         self, weights: Weights, run: Run, seeds: np.random.SeedSequence, report: Report
@@ -183,7 +141,7 @@ class SgdTrainer:
         return total
 
     def _tasks(self, run: Run, dim: int) -> Iterator[Task]:
-        by_time = _WORK_PER_TASK / (max(self._pairs_per_token, 1) * (dim + 32))
+        by_time = _WORK_PER_TASK / (self._workload.pairs_per_token * (dim + 32))
         by_share = run.words / (_TASKS_PER_WORKER * self._workers)
         size = max(int(min(by_time, by_share)), _LEAST_TASK_TOKENS)
         done = 0
@@ -196,7 +154,7 @@ class SgdTrainer:
     def _new_worker(
         self, weights: Weights, keep: NDArray[np.uint32], seeds: np.random.SeedSequence
     ) -> _WorkerState:
-        settings = self._settings
+        settings, workload = self._settings, self._workload
         walk_seed, noise_seed = seeds.generate_state(2, np.uint64).tolist()
         matrices: list[Rows] = []
 
@@ -204,21 +162,21 @@ class SgdTrainer:
             matrices.append(Rows(matrix, hot, locks))
             return matrices[-1]
 
-        words = rows(weights.words, self._hot_words, weights.word_locks)
+        words = rows(weights.words, workload.hot_words, weights.word_locks)
         if self._ngrams is None or weights.ngrams is None:
             window = Window(words)
         else:
-            in_use = weights.ngrams[: len(self._hot_ngrams.slot_of)]
+            in_use = weights.ngrams[: len(workload.hot_ngrams.slot_of)]
             window = Window(
-                words, rows(in_use, self._hot_ngrams, weights.ngram_locks), *self._ngrams
+                words, rows(in_use, workload.hot_ngrams, weights.ngram_locks), *self._ngrams
             )
 
         objectives: list[Objective] = []
         if self._tree is not None and weights.nodes is not None:
-            nodes = rows(weights.nodes, self._hot_nodes)
+            nodes = rows(weights.nodes, workload.hot_nodes)
             objectives.append(HierarchicalSoftmax(nodes, *self._tree.paths))
         if weights.outputs is not None:
-            outputs = rows(weights.outputs, self._hot_outputs)
+            outputs = rows(weights.outputs, workload.hot_outputs)
             if settings.full_softmax:
                 from fastwv._native.softmax import FullSoftmax  # loads SciPy
 

@@ -1,0 +1,102 @@
+"""What an epoch is expected to do to each row, if its text resembles the counted one."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fastwv import sampling
+from fastwv._native.objectives import TILE_HEIGHT
+from fastwv.arrays import Counts, Doubles, Ids
+from fastwv.training.hot_rows import HotRows, plan_hot_rows
+from fastwv.training.settings import Run, SgdSettings
+
+
+class RowLists(NamedTuple):
+    """Word w has the rows ``rows[starts[w] : starts[w + 1]]`` of some matrix."""
+
+    starts: Counts
+    rows: Ids
+
+    def spread(self, per_word: Doubles, size: int = 0) -> Doubles:
+        """For each row, and at least `size` of them, the total over the words that have it."""
+        totals = np.bincount(self.rows, np.repeat(per_word, np.diff(self.starts)), size)
+        return totals.astype(np.float64, copy=False)
+
+
+class Workload:
+    """Turns counts and settings into each matrix's hot rows, and the cost of a token."""
+
+    def __init__(
+        self,
+        settings: SgdSettings,
+        run: Run,
+        workers: int,
+        counts: Counts,
+        tree: sampling.Tree | None,
+        ngrams: RowLists | None,
+    ) -> None:
+        self._settings, self._run, self._workers = settings, run, workers
+        self._tree, self._ngrams = tree, ngrams
+        self._counts = np.maximum(counts, 1)
+        chances = sampling.keep_thresholds(counts, settings.sample) / sampling.ALWAYS_KEEP
+        self._centres: Doubles = max(run.words, 1) * chances * self._counts / self._counts.sum()
+        self._all_centres = max(float(self._centres.sum()), 1)
+
+        sentence_length = max(self._all_centres / max(run.sentences, 1), 2)
+        self._span = min(2 * settings.window + 1, sentence_length)
+        mean_window = settings.window + 1 if settings.shrink_windows else 2 * settings.window
+        self._context = min(mean_window, sentence_length - 1)
+        # For each centre word: the vectors that predict it, and the steps that they take.
+        self._inputs = self._context if settings.skip_gram else 1
+        self._steps = -(-self._inputs // TILE_HEIGHT)
+
+    @cached_property
+    def pairs_per_token(self) -> float:
+        """About how many pairs of rows a token scores."""
+        whole_vocabulary = len(self._counts) * self._settings.full_softmax
+        return self._inputs * max(self._outputs_per_step, whole_vocabulary)
+
+    @cached_property
+    def hot_words(self) -> HotRows:
+        return self._plan_inputs(self._centres)
+
+    @cached_property
+    def hot_ngrams(self) -> HotRows:
+        assert self._ngrams is not None
+        return self._plan_inputs(self._ngrams.spread(self._centres))
+
+    @cached_property
+    def hot_nodes(self) -> HotRows:
+        return self._plan_outputs(self._node_visits)
+
+    @cached_property
+    def hot_outputs(self) -> HotRows:
+        settings = self._settings
+        if settings.full_softmax:  # BLAS works on the shared matrix.
+            return self._plan_outputs(np.zeros_like(self._centres))
+        noise = sampling.noise_probabilities(self._counts, settings.noise_exponent)
+        return self._plan_outputs(self._centres + settings.negative * self._all_centres * noise)
+
+    @cached_property
+    def _node_visits(self) -> Doubles:
+        if self._tree is None:
+            return np.zeros(0)
+        starts, branches = self._tree.paths
+        return RowLists(starts, branches >> 1).spread(self._centres, len(self._counts))
+
+    @property
+    def _outputs_per_step(self) -> float:
+        path_length = float(self._node_visits.sum()) / self._all_centres
+        return 1 + self._settings.negative + path_length
+
+    def _plan_inputs(self, touches: Doubles) -> HotRows:
+        # A word is scored against the outputs of each centre around it. In CBOW it is only one
+        # part of what is scored, so that all those centres count as one.
+        pairs = self._inputs * self._outputs_per_step
+        held = self._span / self._all_centres
+        return plan_hot_rows(touches, pairs, self._run, self._workers, held)
+
+    def _plan_outputs(self, visits: Doubles) -> HotRows:
+        height = self._inputs / self._steps
+        return plan_hot_rows(self._steps * visits, height, self._run, self._workers)
