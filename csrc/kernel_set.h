@@ -4,6 +4,7 @@
 #include "cosines.h"
 #include "logistic.h"
 #include "pooling.h"
+#include "glove.h"
 #ifndef SET_WITHOUT_TILE
 #include "tile.h"
 #endif
@@ -17,4 +18,5 @@ const fwv_kernels SET_TABLE = {
     .pool = pool,
     .spread = spread,
     .cosines = cosines,
+    .train_cells = train_cells,
 };

@@ -6,6 +6,7 @@
 #define FWV_KERNELS_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #if defined(__x86_64__) || defined(_M_X64)
 #define FWV_X86
@@ -49,6 +50,26 @@ typedef struct {
     ptrdiff_t step;
 } fwv_rows;
 
+enum {
+    FWV_RUN_CELLS = 4,    /* GloVe cells that share a word, and one update of its row */
+    FWV_MOST_CELLS = 1024 /* in one call */
+};
+
+/* What GloVe keeps beside each row. The squares are AdaGrad's sums of squared gradients. */
+typedef struct {
+    float bias, bias_squares, squares;
+    float lock; /* the factor on the row's updates */
+} fwv_row_state;
+
+/* Padded word rows and context rows, `stride` floats apart, and running totals. */
+typedef struct {
+    float *words, *contexts;
+    fwv_row_state *word_states, *context_states;
+    ptrdiff_t dim, stride;
+    float rate, log_x_max, power;
+    double loss, loss_at_zero, weight;
+} fwv_glove;
+
 typedef struct {
     const char *name;
 
@@ -67,6 +88,12 @@ typedef struct {
     /* cosines[i] = (query . row i) / |row i|, or 0 for a zero row. The rows are contiguous. */
     void (*cosines)(const float *query, const float *rows, ptrdiff_t count, ptrdiff_t dim,
                     float *cosines);
+
+    /* One GloVe step for each cell: word << 48 | context << 32 | the bits of a float count.
+     * Each FWV_RUN_CELLS cells share a word, and `count` is a multiple of FWV_PADDING. A cell
+     * whose count is zero is a filler, and changes nothing; only a filler may repeat the context
+     * of an earlier cell in its run. */
+    void (*train_cells)(fwv_glove *job, const uint64_t *cells, int count);
 } fwv_kernels;
 
 /* The sets that this processor can run, fastest first, ended by NULL. */

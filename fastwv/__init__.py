@@ -11,7 +11,7 @@ from fastwv.corpus import (
     encode_corpus,
 )
 from fastwv.loading import load
-from fastwv.models import ApproximateIndex, KeyedVectors, Word2Vec
+from fastwv.models import ApproximateIndex, Cooccurrences, GloVe, KeyedVectors, Word2Vec
 from fastwv.models.callbacks import CallbackAny2Vec, Checkpoint, EarlyStopping
 from fastwv.models.fasttext import (
     FastText,
@@ -28,11 +28,13 @@ __all__ = [
     "CallbackAny2Vec",
     "Checkpoint",
     "Column",
+    "Cooccurrences",
     "DivergenceError",
     "EarlyStopping",
     "EncodedCorpus",
     "FastText",
     "FastTextKeyedVectors",
+    "GloVe",
     "KeyedVectors",
     "LineSentence",
     "PathLineSentences",

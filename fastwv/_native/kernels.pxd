@@ -1,3 +1,6 @@
+from libc.stdint cimport uint64_t
+
+
 # csrc/kernels.h documents each of these.
 cdef extern from "kernels.h" nogil:
     enum:
@@ -5,6 +8,8 @@ cdef extern from "kernels.h" nogil:
         FWV_TILE_HEIGHT
         FWV_TILE_WIDTH
         FWV_SCORE_STRIDE
+        FWV_RUN_CELLS
+        FWV_MOST_CELLS
 
     ctypedef struct fwv_loss:
         double total
@@ -26,6 +31,18 @@ cdef extern from "kernels.h" nogil:
         const float *factors
         Py_ssize_t step
 
+    ctypedef struct fwv_row_state:
+        pass
+
+    ctypedef struct fwv_glove:
+        float *words
+        float *contexts
+        fwv_row_state *word_states
+        fwv_row_state *context_states
+        Py_ssize_t dim, stride
+        float rate, log_x_max, power
+        double loss, loss_at_zero, weight
+
     ctypedef struct fwv_kernels:
         const char *name
         void (*train_tile)(const fwv_tile *tile) noexcept nogil
@@ -38,6 +55,7 @@ cdef extern from "kernels.h" nogil:
             const float *query, const float *rows, Py_ssize_t count, Py_ssize_t dim,
             float *cosines,
         ) noexcept nogil
+        void (*train_cells)(fwv_glove *job, const uint64_t *cells, int count) noexcept nogil
 
     void fwv_prefetch(const void *address)
 

@@ -15,7 +15,7 @@ from typing import Any
 from fastwv.cli import vector_files
 from fastwv.corpus import TOKENIZERS
 from fastwv.formats.streams import local_path
-from fastwv.models import FastText, Word2Vec
+from fastwv.models import FastText, GloVe, Word2Vec
 from fastwv.models.base import EmbeddingModel
 
 # Each name's class, and the settings that the name stands for.
@@ -24,6 +24,7 @@ _MODELS: dict[str, tuple[type[EmbeddingModel], dict[str, Any]]] = {
     "cbow": (Word2Vec, {"sg": 0}),
     "fasttext": (FastText, {"sg": 1}),
     "fasttext-cbow": (FastText, {"sg": 0}),
+    "glove": (GloVe, {}),
 }
 
 # Keywords of the constructors; a bool is a flag.
@@ -42,6 +43,9 @@ _SETTINGS: dict[str, tuple[type, str]] = {
     "min_n": (int, "fasttext: the shortest character n-grams"),
     "max_n": (int, "fasttext: the longest character n-grams"),
     "bucket": (int, "fasttext: the rows that n-grams are hashed into"),
+    "x_max": (float, "glove: counts below this weigh less"),
+    "power": (float, "glove: the exponent of those counts' weights"),
+    "max_memory": (float, "glove: bytes for counting, such as 2e9, beyond which it uses the disk"),
     "pretrained": (str, "a file of vectors to start from"),
     "freeze": (bool, "keep the pretrained vectors fixed"),
     "seed": (int, "with one worker, the same seed gives the same vectors"),

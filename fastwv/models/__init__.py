@@ -1,14 +1,18 @@
 """The public classes, under the module names that gensim gives them."""
 
 from fastwv.models.approximate import ApproximateIndex
+from fastwv.models.cooccurrences import Cooccurrences
 from fastwv.models.fasttext import FastText, FastTextKeyedVectors
+from fastwv.models.glove import GloVe
 from fastwv.models.keyedvectors import KeyedVectors
 from fastwv.models.word2vec import Word2Vec
 
 __all__ = [
     "ApproximateIndex",
+    "Cooccurrences",
     "FastText",
     "FastTextKeyedVectors",
+    "GloVe",
     "KeyedVectors",
     "Word2Vec",
 ]

@@ -63,7 +63,8 @@ class EmbeddingModel(VocabularyModel):
     """
 
     alpha: float
-    min_alpha: float
+    min_alpha: float | None
+    """The last learning rate; None keeps the rate constant."""
     epochs: int
     seed: int | None
     progress: bool | None
@@ -83,7 +84,8 @@ class EmbeddingModel(VocabularyModel):
         super()._check_settings()
         whole_number("epochs", self.epochs, 1)
         real_number("alpha", self.alpha, 0)
-        real_number("min_alpha", self.min_alpha, 0)
+        if self.min_alpha is not None:
+            real_number("min_alpha", self.min_alpha, 0)
         if self.seed is not None:
             whole_number("seed", self.seed, 0, 2**128)
 
@@ -123,7 +125,9 @@ class EmbeddingModel(VocabularyModel):
         self._check_can_train()
         epochs = whole_number("epochs", self.epochs if epochs is None else epochs, 1)
         first = real_number("start_alpha", self.alpha if start_alpha is None else start_alpha, 0)
-        last = real_number("end_alpha", self.min_alpha if end_alpha is None else end_alpha, 0)
+        if end_alpha is None:
+            end_alpha = first if self.min_alpha is None else self.min_alpha
+        last = real_number("end_alpha", end_alpha, 0)
         if not (first or last):
             raise ValueError("alpha and min_alpha are both 0, so nothing would be learned")
         corpus = self._open(corpus_iterable, corpus_file)
