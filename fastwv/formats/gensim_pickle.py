@@ -7,6 +7,7 @@ own constructors are exposed, since they trust their arguments.
 import math
 import os
 import pickle
+import re
 from collections.abc import Collection
 from typing import Any, ClassVar
 
@@ -136,7 +137,9 @@ _STAND_INS: dict[str, type] = {
         _StandIn,
     ),
 }
-_GENSIM_3_NAMES = ("Word2VecKeyedVectors", "Word2VecVocab", "Word2VecTrainables", "Vocab")
+_GENSIM_3_NAME = re.compile(
+    r".*\.((Word2Vec|Euclidean)KeyedVectors|\w*(Vocab|Trainables)|__RandomState_ctor)"
+)
 
 
 class _Unpickler(pickle.Unpickler):
@@ -155,7 +158,7 @@ class _Unpickler(pickle.Unpickler):
             return lambda *_: {}
         if module.startswith("gensim.models.") and name in self._kinds:
             return type(name, (_Model,), {"kind": name})
-        if module.startswith("gensim.") and name in _GENSIM_3_NAMES:
+        if module.startswith(("gensim.", "numpy.")) and _GENSIM_3_NAME.fullmatch(path):
             raise _too_old(self._name)
         raise FormatError(
             f"{self._name} is refused: its pickle names {module}.{name}, which is not on "
