@@ -48,15 +48,16 @@ def both_sides(keys: list[str], matrix: np.ndarray) -> dict[str, Any]:
 
 
 def files(sides: dict[str, Any], folder: Path, binary: bool, repeats: int) -> None:
-    """Time saving to a new file, saving over it, and loading."""
+    """Time saving and loading."""
     kind, shared = "binary" if binary else "text", str(folder / "shared")
     names = (str(folder / f"{number}") for number in range(2 * repeats))
     sides["fastwv"].save_word2vec_format(shared, binary=binary)
     jobs = {
         f"Save {kind}": lambda wv: wv.save_word2vec_format(next(names), binary=binary),
-        f"Save {kind} over a file": lambda wv: wv.save_word2vec_format(shared, binary=binary),
         f"Load {kind}": lambda wv: wv.load_word2vec_format(shared, binary=binary),
     }
+    if binary:  # Where waiting for the disk, before the old file is given up, weighs most.
+        jobs["Save binary over a file"] = lambda wv: wv.save_word2vec_format(shared, binary=True)
     for name, job in jobs.items():
         compare(name, job, sides, repeats)
 

@@ -32,7 +32,8 @@ from gensim.corpora import Dictionary
 from gensim.similarities import SparseTermSimilarityMatrix, WordEmbeddingSimilarityIndex
 
 words = Dictionary(texts)
-assert gensim.models.LdaModel(list(map(words.doc2bow, texts)), 2, words).get_topics().shape == (2, 5)
+topics = gensim.models.LdaModel(list(map(words.doc2bow, texts)), 2, words).get_topics()
+assert topics.shape == (2, 5)
 assert SparseTermSimilarityMatrix(WordEmbeddingSimilarityIndex(wv), words).matrix.nnz > 5
 """
 HIDE_GENSIM = """

@@ -4,7 +4,8 @@ Build as fuzz_corpus.py describes, with gensim installed for the seeds, and then
 
     python -m tests.fuzz.fuzz_vector_files FOLDER -max_total_time=600 -max_len=2000
 
-The seeds are written to a new FOLDER. An input's first byte picks the reader, its second the options.
+The seeds are written to FOLDER if it is new. An input's first byte picks the reader, and its
+second the options.
 """
 
 import io

@@ -14,7 +14,8 @@ import fastwv
 
 fastwv.patch_gensim()
 nodes = [str(node) for node in range(20)]
-edges = [*itertools.combinations(nodes[:10], 2), *itertools.combinations(nodes[10:], 2), ("9", "10")]
+edges = [*itertools.combinations(nodes[:10], 2), *itertools.combinations(nodes[10:], 2)]
+edges.append(("9", "10"))
 """
 CHECK = """
 assert type(model) is fastwv.Word2Vec
