@@ -137,7 +137,13 @@ INLINE float train_batch(const fwv_glove *job, const uint64_t *cells, const uint
     float loss = 0, word_steps[BATCH], context_steps[BATCH];
     UNROLL for (int run = 0; run < 2; run++) {
         fwv_row_state *word = job->word_states + cell_word(cells[run * RUN]);
-        const float word_rate = rate * scales[OF_WORDS + 2 + run] * word->lock;
+        /* The run's steps on the word do not see one another, so together they could overshoot.
+         * They are scaled down to where the errors would at worst change sign. */
+        float word_rate = rate * scales[OF_WORDS + 2 + run], curvature = 0;
+        UNROLL for (int i = run * RUN; i < run * RUN + RUN; i++)
+            curvature += weights[i] * totals[BATCH + i];
+        if (word_rate * curvature < -2) word_rate = -2 / curvature;
+        word_rate *= word->lock;
         const float word_norm = mean_square * totals[OF_WORDS + run];
         float bias = word->bias, bias_squares = 0, squares = 0;
         UNROLL for (int i = run * RUN; i < run * RUN + RUN; i++) {

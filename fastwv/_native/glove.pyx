@@ -8,6 +8,7 @@ cimport cython
 from libc.math cimport log
 from libc.stdint cimport uint32_t, uint64_t
 
+from fastwv._native.bits cimport prefetch
 from fastwv._native.kernels cimport (
     FWV_MOST_CELLS,
     FWV_PADDING,
@@ -21,6 +22,11 @@ from fastwv._native.kernels cimport (
 from fastwv._native.random cimport below, next_random
 
 import numpy as np
+
+
+cdef enum:
+    CELLS_AHEAD = 256
+    RUNS_AHEAD = 16
 
 
 def row_stride(Py_ssize_t dim):
@@ -59,8 +65,8 @@ cdef class TileWorker:
         job.loss = job.loss_at_zero = job.weight = 0
 
         cdef Py_ssize_t count = cells.shape[0], runs, first = 0, taken, size
-        if self.order.shape[0] <= count:
-            self.order = np.empty(2 * count, np.uint32)
+        if self.order.shape[0] < count + RUNS_AHEAD:
+            self.order = np.zeros(2 * count + RUNS_AHEAD, np.uint32)
         cdef uint32_t *order = &self.order[0]
         cdef uint64_t dealt[FWV_MOST_CELLS]
         with nogil:
@@ -94,6 +100,7 @@ cdef Py_ssize_t find_runs(
     cdef Py_ssize_t i, runs = 0
     cdef uint64_t word, previous = 1 << 16, place = 0, room = 0
     for i in range(count):
+        prefetch(cells + i + <int>CELLS_AHEAD)
         word = cells[i] >> 48
         # Without branches, which no predictor could guess.
         place = (place + 1) % <uint64_t>FWV_RUN_CELLS & -<uint64_t>(word == previous)
@@ -119,6 +126,9 @@ cdef Py_ssize_t deal(
     cdef Py_ssize_t run, start, k, size = runs * FWV_RUN_CELLS
     cdef uint64_t filler, cell, belongs
     for run in range(runs):
+        start = starts[run + RUNS_AHEAD]
+        prefetch(cells + start)
+        prefetch(cells + start + <int>FWV_RUN_CELLS - 1)
         start = starts[run]
         filler = cells[start] >> 32 << 32
         for k in range(<Py_ssize_t>FWV_RUN_CELLS):
