@@ -19,12 +19,21 @@ import pytest
 from toy import topic_precision, topic_text
 
 import fastwv
-from fastwv import CallbackAny2Vec, Checkpoint, DivergenceError, EarlyStopping, FastText, Word2Vec
+from fastwv import (
+    CallbackAny2Vec,
+    Checkpoint,
+    DivergenceError,
+    EarlyStopping,
+    FastText,
+    GloVe,
+    Word2Vec,
+)
 
 MODELS = {
     "skipgram": partial(Word2Vec, sg=1, sample=0),
     "cbow-hs": partial(Word2Vec, hs=1, sample=0),
     "fasttext": partial(FastText, sg=1, sample=0),
+    "glove": GloVe,
 }
 TEXT = topic_text()
 

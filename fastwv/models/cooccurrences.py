@@ -2,6 +2,7 @@
 
 import logging
 import time
+import warnings
 import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -95,8 +96,7 @@ class Cooccurrences(Saveable):
     ) -> "Cooccurrences":
         """Take a square matrix, `scipy.sparse` or dense. The keys default to the row numbers.
 
-        A zero is no cell, and repeated cells add up. GloVe fits the logarithms of the counts, so
-        a matrix of ones leaves it nothing to learn.
+        A zero is no cell, and repeated cells add up.
         """
         from scipy import sparse
 
@@ -120,12 +120,19 @@ class Cooccurrences(Saveable):
         by_row = (matrix if sparse.issparse(matrix) else cells).astype(np.float64).tocsr()
         symmetric = not (by_row != by_row.T).nnz
         word_counts = np.diff(by_row.indptr).astype(np.int64)
+        uniform = by_row.nnz > 1 and by_row.data.min() == by_row.data.max()
         del by_row
         step = cells_at_once(budget, threads)
         parts = (slice(first, first + step) for first in range(0, cells.nnz, step))
         batches = ((cells.row[p], cells.col[p], cells.data[p].astype(np.float64)) for p in parts)
         tiles = import_cells(batches, words, symmetric, budget, threads)
         _require_cells(tiles, "the matrix holds only zeros")
+        if uniform:
+            warnings.warn(
+                "every count of the matrix is the same, and GloVe learns only from their "
+                "differences; for an unweighted graph, train on random walks, or on A + A @ A",
+                stacklevel=2,
+            )
         return cls(listed, word_counts, tiles)
 
     @classmethod

@@ -207,6 +207,11 @@ class GloVe(EmbeddingModel):
             return self._opened[1]
         if is_matrix:
             keys = self.wv.index_to_key or None
+            if keys and isinstance(keys[0], int) and keys != list(range(len(keys))):
+                raise ValueError(
+                    "the model's keys are integers, so the matrix's rows could be in their order "
+                    "or in that of wv.index_to_key: pass Cooccurrences.from_sparse(matrix, keys)"
+                )
             options: dict[str, Any] = {"max_memory": self.max_memory, "workers": self.workers}
             corpus = _Counted(Cooccurrences.from_sparse(source, keys, **options))
         else:
