@@ -7,7 +7,6 @@ Needs scikit-learn, and graph/blogcatalog-edges.txt.xz and graph/blogcatalog-lab
 
 import argparse
 import statistics
-import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -55,7 +54,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--walks", type=int, default=10, help="from each node")
-    parser.add_argument("--length", type=int, default=40)
+    parser.add_argument("--length", type=int, default=80)
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
@@ -68,24 +67,21 @@ def main() -> None:
     names = [str(node) for node in range(walks.max() + 1)]
     lists = [[names[node] for node in walk] for walk in walks.tolist()]
 
-    def train(model: Any, key: type = str, **corpus: Any) -> harness.Measurement:
-        run = harness.timed(partial(model, **corpus, **SETTINGS, workers=arguments.workers))
+    def train(model: Any, corpus: Any, key: type) -> harness.Measurement:
+        run = harness.timed(partial(model, corpus, **SETTINGS, workers=arguments.workers))
         return harness.Measurement(run.seconds, value=run.value.wv[list(map(key, groups))])
 
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "walks.txt")
-        path.write_text("".join(" ".join(walk) + "\n" for walk in lists))
-        jobs = {
-            "gensim, token lists": partial(train, GensimWord2Vec, sentences=lists),
-            "gensim, file": partial(train, GensimWord2Vec, corpus_file=str(path)),
-            "fastwv, token lists": partial(train, fastwv.Word2Vec, sentences=lists),
-            "fastwv, array": partial(train, fastwv.Word2Vec, int, sentences=walks),
-        }
-        results = harness.alternate(jobs, arguments.repeats)
+    # Token lists are what the graph libraries pass, and here gensim's faster input.
+    jobs = {
+        "gensim, token lists": partial(train, GensimWord2Vec, lists, str),
+        "fastwv, token lists": partial(train, fastwv.Word2Vec, lists, str),
+        "fastwv, array": partial(train, fastwv.Word2Vec, walks, int),
+    }
+    results = harness.alternate(jobs, arguments.repeats)
 
     seconds = {name: harness.median_seconds(runs) for name, runs in results.items()}
-    peer = min(seconds[name] for name in seconds if name.startswith("gensim"))
-    harness.print_header(f"{walks.size:,} steps", "Seconds", "Against gensim's best", "Micro-F1")
+    peer = seconds["gensim, token lists"]
+    harness.print_header(f"{walks.size:,} steps", "Seconds", "Ratio", "Micro-F1")
     for name, runs in results.items():
         score = statistics.fmean(micro_f1(run.value, labels) for run in runs)
         harness.print_row(

@@ -123,6 +123,8 @@ def test_analogies_as_people_save_them(variant):
     [
         (read_word_pairs, PAIRS.replace("\t7.46", ""), "line 2: expected two words and a rating"),
         (read_word_pairs, PAIRS.replace("7.46", "high"), "line 2"),
+        (read_word_pairs, PAIRS.replace("7.35", "NA"), "line 1"),
+        (read_word_pairs, "w1\tw2\tscore\n" + PAIRS.replace("7.35", ""), "line 2"),
         (read_word_pairs, PAIRS.replace("\t", ",").replace(".", ","), "line 1: .*decimal comma"),
         (read_word_pairs, ANALOGIES, "no word pairs"),
         (read_analogies, ANALOGIES.replace(" h", ""), "line 3: expected four words"),

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import statistics
 from typing import NamedTuple, TypeAlias
 
 from fastwv.formats.errors import FormatError
@@ -14,6 +15,7 @@ Analogy: TypeAlias = tuple[str, str, str, str]
 _MAX_TITLE_LINES = 10
 _DELIMITERS = ("\t", ";", ",", "|", " ")
 _RATING = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?")
+_FAILED_RATING = re.compile(r"n/?a|nan|null|none|-?inf(inity)?|#.*|\W*\d.*|\W+", re.I)
 
 
 class WordPair(NamedTuple):
@@ -72,11 +74,13 @@ def read_word_pairs(
     start = next((i for i, cells in enumerate(titles) if _rating_column(cells) is not None), None)
     if start is None:
         raise FormatError(f"{name} holds no word pairs: lines of two words and a rating")
+    if start and delimiter != " " and _is_damaged_pair(titles[start - 1]):
+        start -= 1
     heading, rows = titles[start - 1] if start else [], rows[start:]
 
     table = [cells for *_, cells in rows]
     first = 1 if _is_numbered(table) else 0
-    column = first + (_rating_column(table[0][first:]) or 2)
+    column = first + statistics.mode(_rating_column(cells[first:]) or 2 for cells in table[:50])
     pairs = []
     for number, line, cells in rows:
         place = f"{name}, line {number:,}"
@@ -123,6 +127,13 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 def _rating_column(cells: list[str]) -> int | None:
     return next((i for i in range(2, len(cells)) if _RATING.fullmatch(cells[i])), None)
+
+
+def _is_damaged_pair(cells: list[str]) -> bool:
+    """Whether a line without a rating is a pair that lost it, rather than a title or a heading."""
+    if len(cells) == 2:
+        return " " not in cells[0] + cells[1]
+    return len(cells) > 2 and bool(_FAILED_RATING.fullmatch(cells[2]))
 
 
 def _is_numbered(table: list[list[str]]) -> bool:

@@ -1,14 +1,17 @@
 """Writes a file so that a failure or a kill leaves the previous one whole."""
 
+import io
 import os
 import shutil
 import stat
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from fastwv.formats.streams import Source, compression_of, local_path, require_binary
+
+_STRETCH_BYTES = 1 << 22
 
 
 @contextmanager
@@ -31,7 +34,11 @@ def atomic_write(target: Source, *, append: bool = False) -> Iterator[BinaryIO]:
     with _replacement(path) as draft:
         if append and os.path.exists(path):
             shutil.copyfile(path, draft)
-        with _open_output(draft, mode, compression_of(target)) as stream:
+        if os.path.exists(path) and not compression_of(target):
+            stream = io.BufferedWriter(_EagerFile(draft, mode))
+        else:
+            stream = _open_output(draft, mode, compression_of(target))
+        with stream:
             yield stream
 
 
@@ -48,6 +55,20 @@ def atomic_path(target: Source) -> Iterator[str]:
         yield draft
         with open(draft, "rb") as written, atomic_write(target) as stream:
             shutil.copyfileobj(written, stream)
+
+
+class _EagerFile(io.FileIO):
+    """Has the disk write each stretch while the next is made, which shortens the final wait."""
+
+    _sent = 0
+
+    def write(self, data: Any) -> int:
+        written = super().write(data)
+        if hasattr(os, "posix_fadvise") and (unsent := self.tell() - self._sent) >= _STRETCH_BYTES:
+            # On Linux this starts to write dirty pages, and leaves them in the cache.
+            os.posix_fadvise(self.fileno(), self._sent, unsent, os.POSIX_FADV_DONTNEED)
+            self._sent += unsent
+        return written
 
 
 def _replaceable_path(target: Source) -> str | None:
