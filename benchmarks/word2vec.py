@@ -23,6 +23,8 @@ JOBS: dict[str, dict[str, Any]] = {
     "skipgram": {"sg": 1},
     "cbow": {"sg": 0},
     "skipgram-300": {"sg": 1, "vector_size": 300},
+    "skipgram-wide": {"sg": 1, "window": 200, "sample": 0},
+    "cbow-wide": {"sg": 0, "window": 200, "sample": 0},
     "skipgram-hs": {"sg": 1, "hs": 1, "negative": 0},
     "cbow-hs": {"sg": 0, "hs": 1, "negative": 0},
 }

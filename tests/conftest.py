@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from fastwv._native import kernels
+from fastwv.training import workload
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -25,3 +26,10 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("../shared/data is absent")
     return folder
+
+
+@pytest.fixture
+def any_number_of_workers(monkeypatch):
+    """Lifts the cap that would give a test's short run one or two workers."""
+    monkeypatch.setattr(workload, "_LEAST_WORDS_PER_WORKER", 1)
+    monkeypatch.setattr(workload, "_LEAST_PAIRS_TO_SHARE", 0)

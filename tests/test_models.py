@@ -39,7 +39,7 @@ TEXT = topic_text()
 
 
 @pytest.fixture(params=MODELS)
-def make(request):
+def make(request, any_number_of_workers):
     return partial(MODELS[request.param], vector_size=16, epochs=4, workers=1)
 
 

@@ -82,7 +82,7 @@ def test_every_loss_learns(kernel_set, sg, settings):
 
 @pytest.mark.parametrize("lengths", [[25_000], [1023, 1024, 1025, 2049, 0, 1, 2], [2] * 3000])
 @pytest.mark.parametrize("workers", [1, 3])
-def test_every_token_and_pair_is_trained_once_an_epoch(lengths, workers):
+def test_every_token_and_pair_is_trained_once_an_epoch(any_number_of_workers, lengths, workers):
     text = [[i % 50 for i in range(length)] for length in lengths]
     model = Word2Vec(sg=1, softmax=True, sample=0, window=3, shrink_windows=False, workers=workers)
     model.build_vocab(text)
@@ -111,14 +111,14 @@ def test_shrunk_windows_have_a_uniform_radius():
 
 def test_the_rate_falls_linearly_over_the_whole_run():
     # Each pair of words occurs once an epoch; its first step moves the output by rate / 2.
-    text = np.arange(4000).reshape(-1, 2)
+    text = np.arange(40_000).reshape(-1, 2)
     model = Word2Vec(sg=1, min_count=1, sample=0, vector_size=1, negative=1, workers=1)
     model.build_vocab([*text.tolist(), ["noise"] * 10**5])
     model.ns_exponent = 10
     model.wv.vectors[:], model.wv.vectors_lockf = 1, [0]
     model.train(text, epochs=2, start_alpha=2e-4, end_alpha=0)
-    moved = model.syn1neg[[model.wv.key_to_index[key] for key in range(0, 4000, 2)], 0]
-    position = np.arange(2000) / 2000
+    moved = model.syn1neg[[model.wv.key_to_index[key] for key in range(0, 40_000, 2)], 0]
+    position = np.arange(20_000) // 5000 / 4  # in steps of 10,000 tokens
     np.testing.assert_allclose(2 * moved, 1e-4 * ((2 - position) + (1 - position)), rtol=0.02)
 
 
@@ -184,7 +184,7 @@ def test_small_integer_keys_get_their_own_noise_frequencies():
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, bool])
-def test_locks_freeze_exactly_their_rows(dtype):
+def test_locks_freeze_exactly_their_rows(any_number_of_workers, dtype):
     model = Word2Vec(sg=1, sample=0, workers=2)
     model.build_vocab(TEXT)
     before = model.wv.vectors.copy()

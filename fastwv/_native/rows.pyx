@@ -61,9 +61,10 @@ cdef class Rows(WorkerMemory):
         cdef float *snapshot = self.snapshots + slot * self.stride
         cdef int32_t period = self.periods[slot - 1]
         # Every worker has moved its copy about this share of the way to the same optimum. Small
-        # moves add up; large ones would overshoot once for each worker, so they are averaged.
+        # moves add up; large ones would overshoot once for each worker, so they are damped until
+        # all together make 1 + 1 / workers, safely below the 2 to pi / 2 that would oscillate.
         cdef float way = self.stiffness * self.rate * (period - self.touches_left[slot])
-        cdef float factor = (1 + way) / (1 + self.workers * way)
+        cdef float factor = min((1 + 1 / self.workers) * (1 + way) / (1 + self.workers * way), 1)
         cdef fwv_rows row = fwv_rows(&shared, 1, &factor, 0)
         if way > 0:
             self.kernels.spread(copy, snapshot, &row, self.dim)

@@ -16,6 +16,8 @@ cdef enum:
     # A long sentence is trained in segments of this many tokens, whose windows reach into their
     # neighbours. Segments depend on the sentence alone, so no result depends on how work is cut.
     SEGMENT_TOKENS = 1024
+    # The rate falls in steps of gensim's batch, or a small corpus would learn less than there.
+    RATE_STEP_TOKENS = 10000
     # Short sentences are gathered up to this many words, so that prefetching runs across them.
     BATCH_WORDS = 512
     # Rows are fetched in two stages: a line of each in a group of words, then all of one word's.
@@ -93,12 +95,12 @@ cdef class Worker(WorkerMemory):
             raise ValueError("the sentence offsets do not fit the piece")
         self.text = Text(&ids[0], &rows[0], <uint32_t>rows.shape[0])
         self.reserve(np.diff(offsets).max())
-        cdef double first_rate = schedule.first_rate, last_rate = schedule.last_rate
+        cdef double first_rate = schedule.first_rate, fall = first_rate - schedule.last_rate
         cdef double tokens = schedule.tokens
         self.trained_words = self.predictions = 0
 
         cdef Py_ssize_t sentence, spans = 0, words = 0
-        cdef int64_t begin, end
+        cdef int64_t begin, end, stepped
         cdef Span *span
         with nogil:
             for sentence in range(offsets.shape[0] - 1):
@@ -108,10 +110,8 @@ cdef class Worker(WorkerMemory):
                 while begin < min(end, stop):
                     span = self.spans + spans
                     if self.subsample(span, words, offsets[sentence], begin, end):
-                        span.rate = <float>(
-                            first_rate
-                            + (last_rate - first_rate) * min((done + begin - start) / tokens, 1)
-                        )
+                        stepped = (done + begin - start) // RATE_STEP_TOKENS * RATE_STEP_TOKENS
+                        span.rate = <float>(first_rate - fall * min(stepped / tokens, 1))
                         spans += 1
                         words = span.last
                     if words >= BATCH_WORDS:

@@ -158,8 +158,7 @@ class Word2Vec(EmbeddingModel):
         """The likeliest centre words for a context, with probabilities; None if it is unknown."""
         if not hasattr(self, "syn1neg"):
             raise RuntimeError("predict_output_word needs a model with negative > 0 or softmax")
-        index = self.wv.key_to_index
-        rows = [index[word] for word in context_words_list if word in index]
+        rows = [self.wv.get_index(w) for w in context_words_list if self.wv.has_index_for(w)]
         if not rows:
             return None
         context = self.wv.vectors[rows]

@@ -26,8 +26,6 @@ from fastwv.training.workload import RowLists, Workload
 _WORK_PER_TASK = 300_000_000
 _LEAST_TASK_TOKENS = 1024
 _TASKS_PER_WORKER = 8
-# Steps that one noise word serves; see NegativeSampling.
-_NOISE_USES = 8
 # Training has diverged once its loss is this many times that of zero weights.
 _DIVERGED_LOSS = 5
 
@@ -75,8 +73,7 @@ class SgdTrainer:
         self._settings, self._read_epoch = settings, read_epoch
         self._tree, self._ngrams = tree, ngrams
         self._keep = sampling.keep_thresholds(counts, settings.sample)
-        self._workers = max(1, min(settings.workers, run.words // _LEAST_TASK_TOKENS))
-        self._workload = Workload(settings, run, self._workers, counts, tree, ngrams)
+        self._workload = Workload(settings, run, counts, tree, ngrams)
         if settings.negative and not settings.full_softmax:
             noise = sampling.noise_probabilities(counts, settings.noise_exponent)
             self._noise = sampling.alias_table(noise)
@@ -113,7 +110,9 @@ class SgdTrainer:
         keep: NDArray[np.uint32],
     ) -> Tally:
         schedule = Schedule.for_next_epoch(run)
-        states = [self._new_worker(weights, keep, seed) for seed in seeds.spawn(self._workers)]
+        states = [
+            self._new_worker(weights, keep, seed) for seed in seeds.spawn(self._workload.workers)
+        ]
 
         def train(state: _WorkerState, task: Task) -> Tally:
             piece, start, stop, done = task
@@ -142,7 +141,7 @@ class SgdTrainer:
 
     def _tasks(self, run: Run, dim: int) -> Iterator[Task]:
         by_time = _WORK_PER_TASK / (self._workload.pairs_per_token * (dim + 32))
-        by_share = run.words / (_TASKS_PER_WORKER * self._workers)
+        by_share = run.words / (_TASKS_PER_WORKER * self._workload.workers)
         size = max(int(min(by_time, by_share)), _LEAST_TASK_TOKENS)
         done = 0
         for piece in self._read_epoch():
@@ -184,7 +183,7 @@ class SgdTrainer:
             else:
                 objectives.append(
                     NegativeSampling(
-                        outputs, self._noise, settings.negative, _NOISE_USES, noise_seed
+                        outputs, self._noise, settings.negative, workload.noise_uses, noise_seed
                     )
                 )
         worker = Worker(window, objectives, keep, settings, walk_seed)

@@ -11,6 +11,14 @@ from fastwv.arrays import Counts, Doubles, Ids
 from fastwv.training.hot_rows import HotRows, plan_hot_rows
 from fastwv.training.settings import Run, SgdSettings
 
+# Merges are damped more as workers grow, which a short run has no time to make up for.
+_LEAST_WORDS_PER_WORKER = 500_000
+_LEAST_PAIRS_TO_SHARE = 10_000_000  # About a tenth of a second.
+# Reusing a noise word saves fetching its row, but makes the noise lumpier. A small vocabulary
+# stays in the cache, and has nothing to gain.
+_WORDS_PER_NOISE_USE = 4000
+_MOST_NOISE_USES = 8
+
 
 class RowLists(NamedTuple):
     """Word w has the rows ``rows[starts[w] : starts[w + 1]]`` of some matrix."""
@@ -25,23 +33,23 @@ class RowLists(NamedTuple):
 
 
 class Workload:
-    """Turns counts and settings into each matrix's hot rows, and the cost of a token."""
+    """Turns counts and settings into a number of workers, and each matrix's hot rows."""
 
     def __init__(
         self,
         settings: SgdSettings,
         run: Run,
-        workers: int,
         counts: Counts,
         tree: sampling.Tree | None,
         ngrams: RowLists | None,
     ) -> None:
-        self._settings, self._run, self._workers = settings, run, workers
+        self._settings, self._run = settings, run
         self._tree, self._ngrams = tree, ngrams
         self._counts = np.maximum(counts, 1)
         chances = sampling.keep_thresholds(counts, settings.sample) / sampling.ALWAYS_KEEP
         self._centres: Doubles = max(run.words, 1) * chances * self._counts / self._counts.sum()
         self._all_centres = max(float(self._centres.sum()), 1)
+        self.noise_uses = min(max(len(counts) // _WORDS_PER_NOISE_USE, 1), _MOST_NOISE_USES)
 
         sentence_length = max(self._all_centres / max(run.sentences, 1), 2)
         self._span = min(2 * settings.window + 1, sentence_length)
@@ -50,6 +58,14 @@ class Workload:
         # For each centre word: the vectors that predict it, and the steps that they take.
         self._inputs = self._context if settings.skip_gram else 1
         self._steps = -(-self._inputs // TILE_HEIGHT)
+
+    @cached_property
+    def workers(self) -> int:
+        """How many of the workers asked for the run can use without learning less."""
+        words = self._all_centres * self._run.epochs
+        if words * self.pairs_per_token < _LEAST_PAIRS_TO_SHARE:
+            return 1
+        return min(self._settings.workers, max(int(words / _LEAST_WORDS_PER_WORKER), 2))
 
     @cached_property
     def pairs_per_token(self) -> float:
@@ -91,12 +107,10 @@ class Workload:
         return 1 + self._settings.negative + path_length
 
     def _plan_inputs(self, touches: Doubles) -> HotRows:
-        # A word is scored against the outputs of each centre around it. In CBOW it is only one
-        # part of what is scored, so that all those centres count as one.
-        pairs = self._inputs * self._outputs_per_step
+        pairs = self._context * self._outputs_per_step
         held = self._span / self._all_centres
-        return plan_hot_rows(touches, pairs, self._run, self._workers, held)
+        return plan_hot_rows(touches, pairs, self._run, self.workers, held)
 
     def _plan_outputs(self, visits: Doubles) -> HotRows:
         height = self._inputs / self._steps
-        return plan_hot_rows(self._steps * visits, height, self._run, self._workers)
+        return plan_hot_rows(self._steps * visits, height, self._run, self.workers)
