@@ -304,8 +304,8 @@ class VectorQueries(VectorStore):
         rows = iter(found)
         return np.array([item if _is_vector(item) else next(rows) for item in items], np.float64)
 
-    def _direction(self, query: _Query) -> NDArray[np.float64]:
-        """The weighted sum of the query's items."""
+    def _direction(self, query: _Query) -> Any:
+        """The weighted sum of the query's items, in double precision."""
         if len(query.items) == 1:  # Only its sign matters, and small searches notice the saving.
             [item], [weight] = query
             vector = item if _is_vector(item) else self.get_vector(item)
