@@ -9,7 +9,8 @@ from setuptools import Extension, setup
 
 # FASTWV_DEBUG=1 restores Cython's bounds checks and keeps debugging symbols.
 DEBUG = os.environ.get("FASTWV_DEBUG") == "1"
-COMPILE_FLAGS = ["/O2"] if sys.platform == "win32" else ["-O3", "-g" if DEBUG else "-g0"]
+UNIX_FLAGS = ["-O1", "-g"] if DEBUG else ["-O3", "-g0"]
+COMPILE_FLAGS = ["/O2"] if sys.platform == "win32" else UNIX_FLAGS
 # Cython's support code is compiled once, into this module, rather than into each.
 RUNTIME = "fastwv._native._runtime"
 

@@ -20,6 +20,7 @@ from fastwv.models.fasttext import (
     load_facebook_vectors,
     save_facebook_model,
 )
+from fastwv.models.vocabulary import NothingToTrainError
 from fastwv.patch import patch_gensim
 from fastwv.training.epoch import DivergenceError
 
@@ -37,6 +38,7 @@ __all__ = [
     "GloVe",
     "KeyedVectors",
     "LineSentence",
+    "NothingToTrainError",
     "PathLineSentences",
     "Ragged",
     "Text8Corpus",

@@ -41,6 +41,15 @@ def test_train_reads_standard_input(tmp_path):
     assert fastwv.load(tmp_path / "out").wv.get_vecattr("the", "count") == 18
 
 
+def test_train_reads_several_files_or_a_column(corpus, tmp_path):
+    output, table = str(tmp_path / "out"), tmp_path / "reviews.csv"
+    assert main(["train", corpus, corpus, "-o", output, "--tokenizer", "whitespace"]) == 0
+    assert fastwv.load(output).corpus_total_words == 10_000
+    table.write_text("stars,text\n" + '5,"Good, very good"\n' * 9)
+    assert main(["train", str(table), "--column", "text", "-o", output]) == 0
+    assert set(fastwv.load(output).wv) == {"Good,", "very", "good"}
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -1,7 +1,9 @@
 """Word2Vec's own features, against gensim where the two should agree."""
 
+import inspect
 import logging
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -47,8 +49,6 @@ def test_the_vocabulary_and_first_weights_are_gensims(gensim, text, **settings):
 
 
 def test_the_constructor_takes_gensims_arguments_in_its_order(gensim):
-    import inspect
-
     ours, theirs = (inspect.signature(c).parameters for c in (Word2Vec, gensim.models.Word2Vec))
     assert list(ours)[: len(theirs)] == list(theirs)
     assert {n for n in theirs if ours[n].default != theirs[n].default} == {"alpha", "workers"}
@@ -282,3 +282,15 @@ def test_numpy_numbers_as_settings_are_saved(tmp_path):
     model = Word2Vec(TEXT, vector_size=np.int64(8), alpha=np.float32(0.5) / 16, epochs=1.0)
     model.save(tmp_path / "model")
     assert Word2Vec.load(tmp_path / "model").alpha == 1 / 32
+
+
+def test_version_1_stays_readable():
+    model = Word2Vec.load(Path(__file__).parent / "data" / "word2vec-v1.fastwv")
+    assert (model.sg, model.hs, model.window, model.comment) == (1, 1, 2, "stopped halfway")
+    assert model.wv.index_to_key == [("a", 1), b"bytes", 7, "word"]
+    assert model.history == pytest.approx([4.312427, 3.590193])
+    assert model.wv["word"] == pytest.approx([0.4064067, 0.6010858, -1.015421])
+    sentence = ["word", 7, b"bytes", ("a", 1)]
+    assert model.score([sentence]) == pytest.approx([-12.66024], rel=1e-4)
+    model.resume([sentence] * 50)
+    assert len(model.history) == 4

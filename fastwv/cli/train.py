@@ -9,11 +9,11 @@ A setting that is not given takes the default of the model's Python class.
 import argparse
 import inspect
 import os
-import sys
 from typing import Any
 
 from fastwv.cli import vector_files
-from fastwv.corpus import TOKENIZERS
+from fastwv.corpus import TOKENIZERS, Column
+from fastwv.corpus.readers import BareFiles
 from fastwv.formats.streams import local_path
 from fastwv.models import FastText, GloVe, Word2Vec
 from fastwv.models.base import EmbeddingModel
@@ -64,6 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-o", "--output", metavar="OUT", required=True, help="the file to write")
     parser.add_argument("--model", choices=_MODELS, default="skipgram", help="default: skipgram")
+    parser.add_argument("--column", help="train on this column of CSV, JSON Lines or Parquet files")
     vector_files.add_format_option(parser)
     settings = parser.add_argument_group("settings")
     for name, (kind, meaning) in _SETTINGS.items():
@@ -89,14 +90,20 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError(f"--format fasttext does not apply to --model {arguments.model}")
     _check_output(arguments.output, arguments.corpus)
 
-    sources = [sys.stdin.buffer if name == "-" else name for name in arguments.corpus]
     model = model_class(**implied, **settings)
-    model.update(corpus_file=sources if len(sources) > 1 else sources[0])
+    model.update(_source(arguments.corpus, arguments.column))
     vector_files.write(model, arguments.output, arguments.format)
     print(
         f"{arguments.output}: {len(model.wv):,} vectors from {model.corpus_total_words:,} words, "
         f"trained in {model.total_train_time:.1f} s to a loss of {model.history[-1]:.4f}"
     )
+
+
+def _source(names: list[str], column: str | None) -> Any:
+    if column is not None:
+        return Column(names, column)
+    # A single name may be a saved corpus; a bare list might be taken for texts.
+    return names[0] if len(names) == 1 else BareFiles(names)
 
 
 def _option(name: str) -> str:

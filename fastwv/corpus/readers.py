@@ -89,8 +89,8 @@ class BareFiles(LineSentence):
         # No rewinding: the caller may have skipped a header.
         if table_format(file) not in (None, "tsv"):
             raise ValueError(
-                f"{name_of(file)} is a table; choose a column with Column(path, name), "
-                "or pass LineSentence(path) to read it as plain text"
+                f"{name_of(file)} is a table; choose a column with Column(path, name) or "
+                "--column, or pass LineSentence(path) to read it as plain text"
             )
 
 
