@@ -61,9 +61,9 @@ class Tiles:
     def coordinates(self) -> Iterator[tuple[Ids, Ids, Floats]]:
         """The row, column and count of every cell, a tile at a time."""
         for (row_group, column_group), ticket in self.tickets.items():
-            rows, columns, counts = _unpack(self.shelf.get(ticket))
-            rows = (rows * self.groups + row_group).astype(np.int32)
-            columns = (columns * self.groups + column_group).astype(np.int32)
+            row_places, column_places, counts = _unpack(self.shelf.get(ticket))
+            rows = (row_places * self.groups + row_group).astype(np.int32)
+            columns = (column_places * self.groups + column_group).astype(np.int32)
             yield rows, columns, counts
             if self.symmetric and row_group != column_group:
                 yield columns, rows, counts
@@ -80,7 +80,9 @@ class Tiles:
         """Take back what `to_arrays` gave, checking every cell."""
         if not (
             1 <= groups <= words <= groups * _MOST_PLACES
-            and (table.dtype, cells.dtype, table.shape[1:]) == (np.int64, np.uint64, (3,))
+            and table.dtype == np.int64
+            and cells.dtype == np.uint64
+            and table.shape[1:] == (3,)
             and table.min() >= 0
             and table[:, :2].max() < groups
             and table[:, 2].min() > 0
@@ -90,7 +92,7 @@ class Tiles:
         ):
             raise ValueError("the table of tiles does not fit the cells or the vocabulary")
         tickets: dict[tuple[int, int], Ticket] = {}
-        parts = np.split(np.require(cells, requirements="CA"), table[:-1, 2].cumsum())
+        parts = np.split(np.require(cells, requirements=["C", "A"]), table[:-1, 2].cumsum())
         for (row, column, _), tile in zip(table.tolist(), parts, strict=True):
             rows, columns, counts = _unpack(tile)
             if max(rows.max() * groups + row, columns.max() * groups + column) >= words:
