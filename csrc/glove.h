@@ -137,12 +137,13 @@ INLINE float train_batch(const fwv_glove *job, const uint64_t *cells, const uint
     float loss = 0, word_steps[BATCH], context_steps[BATCH];
     UNROLL for (int run = 0; run < 2; run++) {
         fwv_row_state *word = job->word_states + cell_word(cells[run * RUN]);
-        /* The run's steps on the word do not see one another, so together they could overshoot.
-         * They are scaled down to where the errors would at worst change sign. */
+        /* Against long vectors, as huge counts need, a step could overshoot ever further. So
+         * each is cut to what would at most cancel its errors. */
         float word_rate = rate * scales[OF_WORDS + 2 + run], curvature = 0;
         UNROLL for (int i = run * RUN; i < run * RUN + RUN; i++)
             curvature += weights[i] * totals[BATCH + i];
-        if (word_rate * curvature < -2) word_rate = -2 / curvature;
+        if (word_rate * curvature < -1) word_rate = -1 / curvature;
+        const float context_limit = -1 / totals[OF_WORDS + run];
         word_rate *= word->lock;
         const float word_norm = mean_square * totals[OF_WORDS + run];
         float bias = word->bias, bias_squares = 0, squares = 0;
@@ -158,7 +159,9 @@ INLINE float train_batch(const fwv_glove *job, const uint64_t *cells, const uint
             context->bias_squares += square;
             context->squares += square * word_norm;
             word_steps[i] = gradient * word_rate;
-            context_steps[i] = gradient * (rate * scales[BATCH + i] * context->lock);
+            const float wanted = weights[i] * rate * scales[BATCH + i];
+            const float allowed = wanted < context_limit ? context_limit : wanted;
+            context_steps[i] = error * (allowed * context->lock);
         }
         word->bias = bias;
         word->bias_squares += bias_squares;

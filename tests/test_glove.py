@@ -145,15 +145,15 @@ def test_training_respects_edits_and_locks_on_wv():
 
 
 def test_the_rate_is_constant_unless_min_alpha_is_given():
-    constant = make(TEXT, alpha=0.1).wv.vectors
+    constant = make(TEXT, alpha=0.2).wv.vectors
     model = make()
     model.build_vocab(TEXT)
-    model.train(TEXT, start_alpha=0.1)
+    model.train(TEXT, start_alpha=0.2)
     np.testing.assert_array_equal(model.wv.vectors, constant)
-    assert not np.allclose(make(TEXT, alpha=0.1, min_alpha=0).wv.vectors, constant, atol=0.01)
+    assert not np.allclose(make(TEXT, alpha=0.2, min_alpha=0).wv.vectors, constant, atol=0.01)
 
 
-@pytest.mark.parametrize("alpha", [3, 100, 1e30])
+@pytest.mark.parametrize("alpha", [30, 1000, 1e30])
 def test_a_high_rate_is_an_error_and_leaves_no_nan(alpha):
     model = make(alpha=alpha)
     with pytest.raises(DivergenceError, match="alpha"):
@@ -161,8 +161,8 @@ def test_a_high_rate_is_an_error_and_leaves_no_nan(alpha):
     assert np.isfinite(model.wv.vectors).all()
 
 
-@pytest.mark.parametrize("scale", [1e-30, 1e9])
-@pytest.mark.parametrize("words", [1, 4, 50])
+@pytest.mark.parametrize("scale", [1e-30, 1e12])
+@pytest.mark.parametrize("words", [1, 10, 200])
 def test_the_defaults_are_stable_on_few_words_with_extreme_counts(words, scale):
     noise = np.random.default_rng(0).normal(size=(words, words))
     history = GloVe(sparse.csr_array(scale * np.exp(noise + noise.T))).history

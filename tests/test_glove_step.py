@@ -26,16 +26,17 @@ def twin_run(words, contexts, row, columns, counts, rate):
     """Train cells that share a word, in place. The biases move after each cell, the rest once."""
     word, state = words[0][row].copy(), words[1][row].copy()
     curvature = weights_of(counts) @ (contexts[0][columns] ** 2).sum(axis=1)
-    word_rate = min(rate / np.sqrt(state[2]), 2 / curvature)
+    word_rate = min(rate / np.sqrt(state[2]), 1 / curvature)
     total = 0
     for column, count in zip(columns, counts, strict=True):
         cell = word, contexts[0][[column]], words[1][row, 0], contexts[1][[column], 0], count[None]
         total += cost(*cell)
         for_word, [for_context], slope, _ = gradients(*cell)
         other = contexts[1][column].copy()
+        context_rate = min(rate / np.sqrt(other[2]), 1 / (weights_of(count) * word @ word))
         for (vectors, states), at, before, gradient, step in (
             (words, row, state, for_word, word_rate),
-            (contexts, column, other, for_context, rate / np.sqrt(other[2])),
+            (contexts, column, other, for_context, context_rate),
         ):
             vectors[at] -= step * before[3] * gradient
             states[at, :3] += -slope / np.sqrt(before[1]), slope**2, np.mean((rate * gradient) ** 2)

@@ -245,7 +245,8 @@ def test_a_model_too_large_for_memory_is_refused(make):
 
 
 def test_a_diverged_model_is_neither_returned_nor_saved(make, tmp_path):
-    model = make(TEXT)
+    model = make()  # Untrained, since a trained GloVe's steps are too well bounded to diverge.
+    model.build_vocab(TEXT)
     with pytest.raises(DivergenceError, match="alpha"):
         model.train(TEXT, start_alpha=1e4)
     with pytest.raises(DivergenceError):

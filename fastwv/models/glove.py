@@ -107,7 +107,7 @@ class GloVe(EmbeddingModel):
         window: int = 10,
         x_max: float = 10,
         power: float = 0.75,
-        alpha: float = 0.05,
+        alpha: float = 0.1,
         min_alpha: float | None = None,
         epochs: int = 15,
         symmetric: bool = True,
