@@ -61,8 +61,8 @@ class CountSettings:
 def count_pieces(pieces: Iterable[Piece], words: int, settings: CountSettings) -> Tiles:
     """Count one pass over a corpus. The result depends on neither the budget nor the workers.
 
-    Beside the builder's share of the budget, a quarter holds a stretch of the corpus and an
-    eighth is the workers'. The counts of all stretches but the last wait on disk.
+    Beside the builder's share of the budget, a quarter holds a stretch of the corpus, an eighth is
+    the workers', and an eighth is spare. The counts of all stretches but the last wait on disk.
     """
     builder = TileBuilder(words, settings.symmetric, settings.budget)
     room = min(settings.budget // 4 // _BYTES_PER_TOKEN, _MOST_TOKENS_AT_ONCE)

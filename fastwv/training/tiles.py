@@ -113,12 +113,12 @@ def _unpack(cells: Cells) -> tuple[Counts, Counts, Floats]:
 class TileBuilder:
     """Collects entries, which are parts of cells' counts, and sums them into tiles.
 
-    Threads may work on different groups of rows at once. Half of the budget is for finished
-    tiles, and an eighth for waiting entries; the rest is left to the caller.
+    Threads may work on different groups of rows at once. Three eighths of the budget are for
+    finished tiles, and one for waiting entries; the rest is left to the caller.
     """
 
     def __init__(self, words: int, symmetric: bool, budget: int) -> None:
-        self._tiles = Tiles(words, group_count(words), symmetric, {}, Shelf(budget // 2))
+        self._tiles = Tiles(words, group_count(words), symmetric, {}, Shelf(budget * 3 // 8))
         self._waiting = Shelf(budget // 8)
         self.groups = self._tiles.groups
         self._parts: list[dict[int, list[Ticket]]] = [defaultdict(list) for _ in range(self.groups)]
