@@ -91,6 +91,7 @@ assert 4 * model.corpus_total_words > cap and model.history[0] > 0
 """
 
 
+@pytest.mark.caps_memory
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems ignore RLIMIT_DATA")
 @pytest.mark.skipif("LD_PRELOAD" in os.environ, reason="a sanitizer reserves terabytes")
 def test_training_finishes_with_more_ids_than_memory(tmp_path):

@@ -40,6 +40,7 @@ def test_no_limit(container):
     assert machine.usable_memory() > 10**8
 
 
+@pytest.mark.caps_memory
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems ignore RLIMIT_DATA")
 def test_a_process_limit_applies():
     script = (

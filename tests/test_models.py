@@ -245,13 +245,24 @@ def test_a_model_too_large_for_memory_is_refused(make):
 
 
 def test_a_diverged_model_is_neither_returned_nor_saved(make, tmp_path):
-    model = make()  # Untrained, since a trained GloVe's steps are too well bounded to diverge.
+    model = make()
     model.build_vocab(TEXT)
     with pytest.raises(DivergenceError, match="alpha"):
         model.train(TEXT, start_alpha=1e4)
     with pytest.raises(DivergenceError):
         model.save(tmp_path / "model")
     assert not os.listdir(tmp_path)
+
+
+def test_a_trained_model_survives_a_diverging_rate(make):
+    model, untouched = make(TEXT), make(TEXT)
+    wv = model.wv
+    with pytest.raises(DivergenceError, match="alpha"):
+        model.train(TEXT, start_alpha=1e30)
+    assert model.wv is wv
+    for each in (model, untouched):
+        each.train(TEXT, epochs=1)
+    assert_same(model, untouched)
 
 
 def test_the_iterators_exception_reaches_the_caller(make):

@@ -1,5 +1,6 @@
 """The life of every model: training runs, callbacks, resuming and saving."""
 
+import copy
 import inspect
 import logging
 import time
@@ -36,6 +37,8 @@ _NOT_SETTINGS = frozenset(
         "freeze",
     }
 )
+# Up to this rate divergence is too rare to be worth a second copy of the weights.
+_SAFE_RATE = 0.1
 _RECORDS = (
     "corpus_count",
     "corpus_total_words",
@@ -132,7 +135,8 @@ class EmbeddingModel(VocabularyModel):
             raise ValueError("alpha and min_alpha are both 0, so nothing would be learned")
         corpus = self._open(corpus_iterable, corpus_file)
         words, sentences = self._epoch_size(corpus, total_words, total_examples)
-        return self._train(corpus, Run(epochs, first, last, words, sentences), callbacks)
+        with self._undoing_divergence(max(first, last)):
+            return self._train(corpus, Run(epochs, first, last, words, sentences), callbacks)
 
     def resume(
         self,
@@ -196,6 +200,20 @@ class EmbeddingModel(VocabularyModel):
             if self._opened is not None and not isinstance(self._opened[0], Iterator):
                 self._opened = None
 
+    @contextmanager
+    def _undoing_divergence(self, rate: float) -> Iterator[None]:
+        """Keeps a copy of a trained model while it trains at a rate that could ruin it."""
+        at_risk = self._is_trained and rate > _SAFE_RATE
+        before = copy.deepcopy(self._state()) if at_risk else None
+        try:
+            yield
+        except DivergenceError:
+            if before is not None:
+                vars(self.wv).update(vars(before["wv"]))  # The caller may hold this object.
+                self._restore_progress(before)
+                self._divergence = None
+            raise
+
     def _check_can_train(self) -> None:
         self._check_settings()
         self._check_not_diverged()
@@ -210,7 +228,10 @@ class EmbeddingModel(VocabularyModel):
 
     def _check_not_diverged(self) -> None:
         if self._divergence is not None:
-            raise DivergenceError(f"this model's weights are ruined: {self._divergence}")
+            raise DivergenceError(
+                f"this model's weights are ruined, so start again or load a saved one: "
+                f"{self._divergence}"
+            )
 
     def _epoch_size(
         self, corpus: Corpus, words: int | None, sentences: int | None
@@ -269,7 +290,7 @@ class EmbeddingModel(VocabularyModel):
             )
         if not tally.predictions:
             problem = "nothing was trained: no sentence holds two words of the vocabulary"
-            if not (self.history or self.train_count):
+            if not self._is_trained:
                 raise NothingToTrainError(problem)
             logger.warning(problem)
         seconds = time.perf_counter() - began
@@ -310,9 +331,12 @@ class EmbeddingModel(VocabularyModel):
         model = cls.__new__(cls)
         settings = {name: state[name] for name in cls._setting_names() if name in state}
         cls._own_constructor()(model, **settings)
-        vars(model).update({name: state[name] for name in _RECORDS if name in state})
-        model.history = list(model.history)
         model.wv = state["wv"]
-        model._run = Run(**state["run"]) if state.get("run") else None
-        model._restore_weights(state)
+        model._restore_progress(state)
         return model
+
+    def _restore_progress(self, state: dict[str, Any]) -> None:
+        vars(self).update({name: state[name] for name in _RECORDS if name in state})
+        self.history = list(self.history)
+        self._run = Run(**state["run"]) if state.get("run") else None
+        self._restore_weights(state)

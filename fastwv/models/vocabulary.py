@@ -52,6 +52,11 @@ class VocabularyModel(Saveable):
         self._pretrained, self._freeze = pretrained, freeze
         self._opened: tuple[object, Corpus] | None = None
 
+    @property
+    def _is_trained(self) -> bool:
+        # A model imported from another tool has a count of runs, but no history.
+        return bool(self.history or self.train_count)
+
     def _check_settings(self) -> None:
         """Raise an error that names the first invalid attribute."""
         whole_number("vector_size", self.vector_size, 1, MAX_VECTOR_SIZE)
@@ -163,7 +168,7 @@ class VocabularyModel(Saveable):
         self._check_settings()
         if update and not self.wv.index_to_key:
             raise RuntimeError("there is no vocabulary to update: call build_vocab without update")
-        if (self.history or self.train_count) and not update:
+        if self._is_trained and not update:
             raise RuntimeError(
                 "this model is trained, and a new vocabulary would wipe it: "
                 "pass update=True to add words, or make a new model"

@@ -8,10 +8,7 @@ class DivergenceError(ArithmeticError):
 
     @classmethod
     def at_rate(cls, rate: float) -> "DivergenceError":
-        return cls(
-            f"training diverged at alpha={rate:g}; train again with a lower alpha, "
-            "from the start or from a saved model"
-        )
+        return cls(f"training diverged at alpha={rate:g}; choose a lower alpha")
 
 
 @dataclass

@@ -26,8 +26,10 @@ from fastwv.training.workload import RowLists, Workload
 _WORK_PER_TASK = 300_000_000
 _LEAST_TASK_TOKENS = 1024
 _TASKS_PER_WORKER = 8
-# Training has diverged once its loss is this many times that of zero weights.
+# Training has diverged once its loss is this many times that of zero weights. The margin
+# lets a confident model meet a few surprising words.
 _DIVERGED_LOSS = 5
+_DIVERGED_MARGIN = 200
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,7 @@ class SgdTrainer:
             piece, start, stop, done = task
             words, predictions = state.worker.train(piece, start, stop, schedule, done)
             losses, chance_losses = zip(*(o.take_losses() for o in state.objectives), strict=True)
-            if not sum(losses) <= _DIVERGED_LOSS * sum(chance_losses):
+            if not sum(losses) <= _DIVERGED_LOSS * sum(chance_losses) + _DIVERGED_MARGIN:
                 raise DivergenceError.at_rate(run.first_rate)
             return Tally(sum(losses), predictions, words, stop - start)
 
