@@ -233,6 +233,7 @@ class VocabularyModel(Saveable):
 
     def _refresh_vectors(self) -> None:
         """Bring whatever `wv` derives from the weights and counts up to date."""
+        self.wv.norms = None
 
     def _find_pretrained(self, vocabulary: vocab.Vocabulary, kept: int) -> tuple[Ids, Floats]:
         """The new rows that `pretrained` has a vector for, and those vectors."""

@@ -243,6 +243,7 @@ class Word2Vec(EmbeddingModel):
             wv.vectors_lockf = weights.frozen(wv.vectors_lockf, rows, len(wv.vectors))
 
     def _refresh_vectors(self) -> None:
+        super()._refresh_vectors()
         self.wv.expandos["sample_int"] = sampling.keep_thresholds(self._counts(), self.sample)
 
     def _shape(self) -> tuple[int, int]:
