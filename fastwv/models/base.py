@@ -183,7 +183,7 @@ class EmbeddingModel(VocabularyModel):
         """The loss summed since the latest `train` began; `history` has each epoch's mean."""
         return self.running_training_loss
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return (
             f"{type(self).__name__}<vocab={len(self.wv.index_to_key)}, "
             f"vector_size={self.vector_size}, alpha={self.alpha}>"
