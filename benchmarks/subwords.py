@@ -3,8 +3,9 @@
     python benchmarks/subwords.py wiki-en.txt --fasttext PROGRAM --ft-mod PROGRAM --data DATA
     python benchmarks/subwords.py --model MODEL.bin
 
-Times run from the text to the vectors; the programs write theirs to the null device. With fewer
-than five `--epochs`, the ratio for five is projected from each trainer's set-up and epoch times.
+Times run from the text to the vectors; the programs write theirs to the null device. With
+`--peer-epochs`, a peer's time is projected from its set-up and epoch times. fastwv takes fastText's
+rate and noise exponent if a program is given, and gensim's otherwise.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import os
 import random
 import tempfile
 import time
+from argparse import Namespace
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -21,9 +23,9 @@ from typing import Any
 import harness
 import numpy as np
 from harness import Measurement, print_header, print_row
+from word2vec import MODES, corpus_in
 
 FACEBOOK_SETTINGS = {"alpha": 0.05, "min_alpha": 0, "ns_exponent": 0.5}
-REFERENCE_EPOCHS = 5
 UNSEEN_WORDS = 100_000
 
 
@@ -62,10 +64,9 @@ SCORE_NAMES = {
 def train(library: str, settings: dict[str, Any], options: Any) -> Measurement:
     """The value is the seconds spent on anything but epochs, and the scores."""
     models = import_module(f"{library}.models")
+    corpus = corpus_in(options.gensim_mode if library == "gensim" else "file", options.corpus)
     began = time.perf_counter()
-    model = models.FastText(
-        corpus_file=str(options.corpus), epochs=options.epochs, workers=options.workers, **settings
-    )
+    model = models.FastText(*corpus, epochs=options.epochs, workers=options.workers, **settings)
     assert len(model.wv.vectors)
     run = Measurement(time.perf_counter() - began, harness.peak_memory())
     scores = SCORES[options.language](model.wv, options.data) if options.data else []
@@ -96,28 +97,28 @@ def run_program(command: list[Any], options: Any) -> Measurement:
 
 def compare_training(job: str, options: Any) -> None:
     settings = {"sg": int(job == "skipgram")}
-    in_process = partial(partial, harness.isolated, train)
-    contestants = {
-        "fastwv": in_process("fastwv", settings, options),
-        "gensim": in_process("gensim", settings, options),
-    }
     programs = {"fastText": [options.fasttext, job]}
     if job == "skipgram":
         programs["ft-mod"] = [options.ft_mod, job, "-mode", "ns"]
     programs = {name: command for name, command in programs.items() if command[0]}
-    if programs:
-        ours = in_process("fastwv", settings | FACEBOOK_SETTINGS, options)
-        contestants["fastwv, at fastText's settings"] = ours
-    contestants |= {name: partial(run_program, each, options) for name, each in programs.items()}
+    peers = Namespace(**vars(options))
+    if options.peer_epochs not in (None, options.epochs):
+        peers.epochs, peers.data = options.peer_epochs, None
+    own_settings = settings | (FACEBOOK_SETTINGS if programs else {})
+    contestants = {
+        "fastwv": partial(harness.isolated, train, "fastwv", own_settings, options),
+        "gensim": partial(harness.isolated, train, "gensim", settings, peers),
+        **{name: partial(run_program, command, peers) for name, command in programs.items()},
+    }
 
     times = {}
     for name, runs in harness.alternate(contestants, options.repeats).items():
         seconds, setup = harness.median_seconds(runs), np.median([run.value[0] for run in runs])
-        times[name] = setup + (seconds - setup) * REFERENCE_EPOCHS / options.epochs
-        rival = "fastwv, at fastText's settings" if name in programs else "fastwv"
+        epochs = options.epochs if name == "fastwv" else peers.epochs
+        times[name] = setup + (seconds - setup) * options.epochs / epochs
         print_row(
             *(job, name, f"{seconds:.1f}", f"{setup:.1f}", f"{times[name]:.1f}"),
-            f"{times[name] / times[rival]:.1f}x",
+            f"{times[name] / times['fastwv']:.1f}x",
             f"{max(run.peak_bytes for run in runs) / 1e6:.0f}",
             *harness.mean_scores(run.value[1] for run in runs),
         )
@@ -169,14 +170,16 @@ def main() -> None:
     parser.add_argument("--ft-mod", type=Path, help="the program of FT-Submit/ft-mod")
     parser.add_argument("--data", type=Path, help="the folder that holds eval/; else no scores")
     parser.add_argument("--language", choices=SCORES, default="en", help="of the scores")
-    parser.add_argument("--epochs", type=int, default=REFERENCE_EPOCHS)
+    parser.add_argument("--gensim-mode", choices=MODES, default="lists", help="made off the clock")
+    parser.add_argument("--epochs", type=int, default=5)
+    parser.add_argument("--peer-epochs", type=int, help="fewer, to save time")
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=1)
     options = parser.parse_args()
 
     if options.corpus:
         scores = SCORE_NAMES[options.language] if options.data else ()
-        times = "Seconds", "Set-up", "For 5 epochs", "Against fastwv"
+        times = "Seconds", "Set-up", "For all epochs", "Against fastwv"
         print_header("Job", "Trainer", *times, "Peak MB", *scores)
         for job in options.jobs:
             compare_training(job, options)

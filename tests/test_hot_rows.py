@@ -38,7 +38,7 @@ def test_simulated_workers_learn_what_one_does(any_number_of_workers, case, loss
 
 
 def test_without_damping_they_would_not(any_number_of_workers, monkeypatch):
-    monkeypatch.setattr(hot_rows, "_CURVATURE", 1e-9)
+    monkeypatch.setattr(hot_rows, "CURVATURE", 1e-9)
     with simulated_workers():
         model = Word2Vec(topic_text(tokens=200_000), sg=1, sample=0, workers=64, epochs=1)
     assert topic_precision(model.wv) < 0.8

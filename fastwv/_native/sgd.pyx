@@ -234,13 +234,13 @@ cdef class Worker(WorkerMemory):
         cdef Py_ssize_t i, dim = self.window.dim
         cdef float *before = self.hidden + self.window.stride
         cdef float size = count
-        if self.window.ngrams is not None:
+        if self.window.pools:
             size = 0
             for i in range(count):
                 size += slot_of(context[i]).size
         cdef float share = 1 / size, factor = share if self.average_context else 1
         cdef fwv_rows rows = fwv_rows(context, count, &factor, 0)
-        if self.window.ngrams is not None:
+        if self.window.pools:
             rows.factors, rows.step = self.factors, 1
             for i in range(count):
                 self.factors[i] = factor * slot_of(context[i]).size

@@ -1,5 +1,4 @@
-cimport cython
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t
 
 from fastwv._native.rows cimport Rows, WorkerMemory
 
@@ -8,6 +7,8 @@ ctypedef struct Slot:
     int32_t word
     int32_t uses  # places in the window that hold this word
     float size  # rows pooled into the vector
+    bint held  # by a SubwordWindow, beyond those places
+    float cutoff  # there, rows whose share is no more than this sit out the next update
     void *next_free
 
 
@@ -15,16 +16,12 @@ cdef enum:
     SLOT_FLOATS = 16  # a slot's vector starts one cache line after it, then comes its snapshot
 
 
-@cython.final
 cdef class Window(WorkerMemory):
-    cdef Rows words, ngrams
-    cdef const int64_t[::1] ngram_starts
-    cdef const int32_t[::1] ngram_rows
-    cdef Py_ssize_t dim, stride, capacity
+    cdef Rows words
+    cdef bint pools  # whether a slot's size can be other than 1
+    cdef Py_ssize_t dim, stride, capacity, recent_mask
     cdef Slot *free
     cdef Slot **recent
-    cdef float **rows
-    cdef float *factors
 
     cdef int reserve(self, Py_ssize_t capacity) except -1
     cdef void set_rate(self, float rate) noexcept nogil
@@ -32,9 +29,30 @@ cdef class Window(WorkerMemory):
     cdef void prefetch(self, int32_t word) noexcept nogil
     cdef float *enter(self, int32_t word) noexcept nogil
     cdef void leave(self, float *vector) noexcept nogil
-    cdef void read(self, Slot *slot) noexcept nogil
-    cdef void write(self, Slot *slot) noexcept nogil
 
 
 cdef inline Slot *slot_of(float *vector) noexcept nogil:
     return <Slot *>(vector - <int>SLOT_FLOATS)
+
+
+cdef inline float *vector_of(Slot *slot) noexcept nogil:
+    return <float *>slot + <int>SLOT_FLOATS
+
+
+cdef inline Slot *find_slot(Window window, int32_t word) noexcept nogil:
+    """The word's slot if it has one, and otherwise that of another word or of none."""
+    return window.recent[word & window.recent_mask]
+
+
+cdef inline Slot *take_slot(Window window, int32_t word) noexcept nogil:
+    cdef Slot *slot = window.free
+    window.free = <Slot *>slot.next_free
+    window.recent[word & window.recent_mask] = slot
+    slot.word = word
+    return slot
+
+
+cdef inline void free_slot(Window window, Slot *slot) noexcept nogil:
+    slot.word = -1
+    slot.next_free = window.free
+    window.free = slot

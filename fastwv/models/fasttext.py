@@ -22,7 +22,8 @@ from fastwv.models.subword_vectors import FastTextKeyedVectors
 from fastwv.models.word2vec import Word2Vec
 from fastwv.subwords import NgramTable, ft_ngram_hashes, spell_all
 from fastwv.training.settings import Run, whole_number
-from fastwv.training.sgd import RowLists, Weights
+from fastwv.training.sgd import Weights
+from fastwv.training.workload import RowLists
 from fastwv.vocab import TrimRule, Vocabulary
 
 __all__ = [
@@ -198,7 +199,8 @@ def load_facebook_model(
             window=settings.window,
             epochs=max(settings.epochs, 1),
             min_count=settings.min_count,
-            sample=settings.sample,
+            # From 1 on, fastText drops no word, where gensim takes the number for a count.
+            sample=settings.sample if settings.sample < 1 else 0,
             min_n=settings.min_n,
             max_n=settings.max_n,
             bucket=settings.bucket,

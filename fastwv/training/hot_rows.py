@@ -15,7 +15,7 @@ from fastwv.arrays import Doubles, Ids
 from fastwv.training.settings import Run
 
 # One scored pair moves a row about this share of the way to its optimum, per unit of rate.
-_CURVATURE = 0.3
+CURVATURE = 0.3
 _MOST_STALE_WORDS = 16_000
 _MOST_STALE_SHARE_OF_RUN = 0.001
 # In touches. A shorter period saves no traffic, and a longer one saves no more.
@@ -58,6 +58,6 @@ def plan_hot_rows(
         rows=rows.astype(np.int32),
         periods=np.clip(periods[rows], 1, _LONGEST_PERIOD).astype(np.int32),
         slot_of=slot_of,
-        stiffness=_CURVATURE * pairs_per_touch,
+        stiffness=CURVATURE * pairs_per_touch,
         workers=workers,
     )

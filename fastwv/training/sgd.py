@@ -12,11 +12,13 @@ from fastwv import sampling
 from fastwv._native.objectives import HierarchicalSoftmax, NegativeSampling, Objective
 from fastwv._native.rows import Rows
 from fastwv._native.sgd import Worker
+from fastwv._native.subword_window import SubwordWindow
 from fastwv._native.window import Window
 from fastwv.arrays import Counts, Floats
 from fastwv.corpus import Piece
 from fastwv.parallel import imap_with
 from fastwv.training.epoch import DivergenceError, Tally
+from fastwv.training.holding import Holding
 from fastwv.training.hot_rows import HotRows
 from fastwv.training.progress import Report
 from fastwv.training.settings import Run, Schedule, SgdSettings
@@ -56,7 +58,7 @@ class Task(NamedTuple):
 class _WorkerState:
     worker: Worker
     objectives: list[Objective]
-    matrices: list[Rows]
+    matrices: list[Window | Rows]
 
 
 class SgdTrainer:
@@ -93,7 +95,7 @@ class SgdTrainer:
 
     def sentence_losses(self, weights: Weights) -> Floats:
         """The loss of each sentence, from a pass at a rate of zero."""
-        state = self._new_worker(weights, self._keep, np.random.SeedSequence(0))
+        [state] = self._new_workers(weights, self._keep, [np.random.SeedSequence(0)], 0)
         standstill = Schedule(0, 0, 1)
         losses = []
         for piece in self._read_epoch():
@@ -112,9 +114,8 @@ class SgdTrainer:
         keep: NDArray[np.uint32],
     ) -> Tally:
         schedule = Schedule.for_next_epoch(run)
-        states = [
-            self._new_worker(weights, keep, seed) for seed in seeds.spawn(self._workload.workers)
-        ]
+        each_seeds = seeds.spawn(self._workload.workers)
+        states = self._new_workers(weights, keep, each_seeds, schedule.first_rate)
 
         def train(state: _WorkerState, task: Task) -> Tally:
             piece, start, stop, done = task
@@ -152,25 +153,38 @@ class SgdTrainer:
                 yield Task(piece, start, min(start + size, tokens), done + start)
             done += tokens
 
+    def _new_workers(
+        self,
+        weights: Weights,
+        keep: NDArray[np.uint32],
+        seeds: list[np.random.SeedSequence],
+        rate: float,
+    ) -> list[_WorkerState]:
+        holding = None
+        if self._ngrams is not None:
+            holding = self._workload.holding(rate, weights.word_locks, weights.ngram_locks)
+        return [self._new_worker(weights, keep, each, holding) for each in seeds]
+
     def _new_worker(
-        self, weights: Weights, keep: NDArray[np.uint32], seeds: np.random.SeedSequence
+        self,
+        weights: Weights,
+        keep: NDArray[np.uint32],
+        seeds: np.random.SeedSequence,
+        holding: Holding | None,
     ) -> _WorkerState:
         settings, workload = self._settings, self._workload
-        walk_seed, noise_seed = seeds.generate_state(2, np.uint64).tolist()
+        walk_seed, noise_seed, window_seed = seeds.generate_state(3, np.uint64).tolist()
         matrices: list[Rows] = []
 
-        def rows(matrix: Floats, hot: HotRows, locks: Floats | None = None) -> Rows:
-            matrices.append(Rows(matrix, hot, locks))
+        def rows(matrix: Floats, hot: HotRows) -> Rows:
+            matrices.append(Rows(matrix, hot))
             return matrices[-1]
 
-        words = rows(weights.words, workload.hot_words, weights.word_locks)
-        if self._ngrams is None or weights.ngrams is None:
+        words = Rows(weights.words, workload.hot_words, weights.word_locks)
+        if self._ngrams is None or weights.ngrams is None or holding is None:
             window = Window(words)
         else:
-            in_use = weights.ngrams[: len(workload.hot_ngrams.slot_of)]
-            window = Window(
-                words, rows(in_use, workload.hot_ngrams, weights.ngram_locks), *self._ngrams
-            )
+            window = SubwordWindow(words, weights.ngrams, *self._ngrams, holding, window_seed)
 
         objectives: list[Objective] = []
         if self._tree is not None and weights.nodes is not None:
@@ -189,4 +203,4 @@ class SgdTrainer:
                     )
                 )
         worker = Worker(window, objectives, keep, settings, walk_seed)
-        return _WorkerState(worker, objectives, matrices)
+        return _WorkerState(worker, objectives, [window, *matrices])

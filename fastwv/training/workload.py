@@ -7,8 +7,9 @@ import numpy as np
 
 from fastwv import sampling
 from fastwv._native.objectives import TILE_HEIGHT
-from fastwv.arrays import Counts, Doubles, Ids
-from fastwv.training.hot_rows import HotRows, plan_hot_rows
+from fastwv.arrays import Counts, Doubles, Floats, Ids
+from fastwv.training.holding import Holding, hold_duration, plan_holding
+from fastwv.training.hot_rows import CURVATURE, HotRows, plan_hot_rows
 from fastwv.training.settings import Run, SgdSettings
 
 # Merges are damped more as workers grow, which a short run has no time to make up for.
@@ -75,12 +76,30 @@ class Workload:
 
     @cached_property
     def hot_words(self) -> HotRows:
-        return self._plan_inputs(self._centres)
+        # A subword model's workers hold whole vectors instead.
+        return self._plan_inputs(self._centres * (self._ngrams is None))
 
-    @cached_property
-    def hot_ngrams(self) -> HotRows:
+    def holding(
+        self, rate: float, word_locks: Floats | None, ngram_locks: Floats | None
+    ) -> Holding:
+        """The plan for a subword model's inputs, for an epoch that starts at `rate`."""
         assert self._ngrams is not None
-        return self._plan_inputs(self._ngrams.spread(self._centres))
+        starts, rows = self._ngrams
+        free = np.ones(1, np.float32)
+        word_locks, ngram_locks = (
+            free if each is None else each for each in (word_locks, ngram_locks)
+        )
+        # While it is held, a vector moves whatever its locks.
+        locked = (word_locks != 1).any() or (ngram_locks != 1).any()
+        words_in_run, skip_gram = self._all_centres * self._run.epochs, self._settings.skip_gram
+        duration = 0 if locked else hold_duration(words_in_run, self.workers, skip_gram)
+        move = CURVATURE * rate * self._inputs * self._outputs_per_step
+        frequencies = self._centres / self._all_centres
+        plan = plan_holding(starts, rows, frequencies, duration, self._span, move, self.workers)
+        if locked:
+            own = np.resize(word_locks, len(frequencies))
+            plan.shares[:] *= np.insert(ngram_locks[rows % len(ngram_locks)], starts[:-1], own)
+        return plan
 
     @cached_property
     def hot_nodes(self) -> HotRows:
