@@ -11,6 +11,7 @@ rate and noise exponent if a program is given, and gensim's otherwise.
 import argparse
 import os
 import random
+import sys
 import tempfile
 import time
 from argparse import Namespace
@@ -111,8 +112,19 @@ def compare_training(job: str, options: Any) -> None:
         **{name: partial(run_program, command, peers) for name, command in programs.items()},
     }
 
+    def attempt(contestant: Any) -> Measurement | None:
+        try:
+            return contestant()
+        except RuntimeError as error:  # ft-mod can crash as it ends; the other rows still count.
+            print(error, file=sys.stderr)
+            return None
+
     times = {}
-    for name, runs in harness.alternate(contestants, options.repeats).items():
+    attempts = {name: partial(attempt, each) for name, each in contestants.items()}
+    for name, outcomes in harness.alternate(attempts, options.repeats).items():
+        if not (runs := [run for run in outcomes if run]):
+            print_row(job, name, "failed")
+            continue
         seconds, setup = harness.median_seconds(runs), np.median([run.value[0] for run in runs])
         epochs = options.epochs if name == "fastwv" else peers.epochs
         times[name] = setup + (seconds - setup) * options.epochs / epochs
