@@ -35,10 +35,12 @@ def imap_with(
     """
     unclaimed = list(reversed(states))
     thread = threading.local()
+    started: list[threading.Thread] = []
     limit = ahead or _ITEMS_AHEAD_PER_WORKER * len(states)
 
     def claim_state() -> None:
         thread.state = unclaimed.pop()
+        started.append(threading.current_thread())
 
     def results() -> Generator[Result, None, None]:
         pending: deque[Future[Result]] = deque()
@@ -56,6 +58,9 @@ def imap_with(
             raise
         finally:
             pool.shutdown(cancel_futures=True)
+            # The pool loses track of a thread if Ctrl-C arrives while that one starts.
+            for each in started:
+                each.join()
 
     return closing(results())
 

@@ -285,7 +285,7 @@ def test_ctrl_c_stops_and_joins_the_workers(make):
     model = make(window=2000, vector_size=1000, workers=3, epochs=10**6)
     text = topic_text(length=10_000)
     model.build_vocab(text)
-    threads, pressed = threading.active_count(), []
+    threads, pressed = set(threading.enumerate()), []
 
     def press():
         pressed.append(time.monotonic())
@@ -296,8 +296,12 @@ def test_ctrl_c_stops_and_joins_the_workers(make):
     with pytest.raises(KeyboardInterrupt):
         model.train(text)
     assert time.monotonic() - pressed[0] < 1
-    timer.join()
-    assert threading.active_count() == threads
+    # Only a thread that was still starting, and so had no work, may outlive the call.
+    before = model.wv.vectors.copy()
+    for thread in set(threading.enumerate()) - threads:
+        thread.join(1)
+    assert set(threading.enumerate()) == threads
+    np.testing.assert_array_equal(model.wv.vectors, before)
     assert len(model.wv.most_similar("0:0")) == 10
 
 

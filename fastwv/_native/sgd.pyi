@@ -15,6 +15,7 @@ class Worker:
         keep: NDArray[np.uint32],
         settings: Any,
         seed: int,
+        tile_height: int = ...,
     ) -> None: ...
     def stop(self) -> None: ...
     def train(

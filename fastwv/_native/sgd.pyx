@@ -44,6 +44,7 @@ cdef class Worker(WorkerMemory):
     cdef Objective objective, second_objective
     cdef const uint32_t[::1] keep
     cdef Py_ssize_t radius
+    cdef int tile_height
     cdef bint skip_gram, shrink_windows, average_context, divide_error
     cdef uint64_t keep_random, radius_random
     cdef int64_t trained_words, predictions
@@ -60,7 +61,7 @@ cdef class Worker(WorkerMemory):
 
     def __init__(
         self, Window window not None, objectives, const uint32_t[::1] keep not None, settings,
-        uint64_t seed,
+        uint64_t seed, int tile_height=FWV_TILE_HEIGHT,
     ):
         self.window, self.keep = window, keep
         self.objective = objectives[0]
@@ -69,7 +70,7 @@ cdef class Worker(WorkerMemory):
         shapes |= {((<Objective?>o).outputs.count, (<Objective>o).outputs.dim) for o in objectives}
         if len(shapes) > 1 or keep.shape[0] == 0:
             raise ValueError("the inputs, outputs and subsampling thresholds differ in shape")
-        self.radius = settings.window
+        self.radius, self.tile_height = settings.window, min(max(tile_height, 1), FWV_TILE_HEIGHT)
         self.skip_gram, self.shrink_windows = settings.skip_gram, settings.shrink_windows
         self.average_context, self.divide_error = settings.average_context, settings.divide_error
         self.keep_random, self.radius_random = next_random(&seed), next_random(&seed)
@@ -221,10 +222,10 @@ cdef class Worker(WorkerMemory):
         if not self.skip_gram:
             self.train_pooled(context, count, word)
             return
-        while count > FWV_TILE_HEIGHT:
-            self.predict(context, FWV_TILE_HEIGHT, word)
-            context += <int>FWV_TILE_HEIGHT
-            count -= FWV_TILE_HEIGHT
+        while count > self.tile_height:
+            self.predict(context, self.tile_height, word)
+            context += self.tile_height
+            count -= self.tile_height
         self.predict(context, <int>count, word)
 
     cdef inline void train_pooled(

@@ -293,9 +293,9 @@ class VectorQueries(VectorStore):
     def _item_vectors(self, items: list[Any], normalize: bool = True) -> NDArray[np.float64]:
         """A row for each key or vector. Only the keys' vectors are normalised."""
         keys = [item for item in items if not _is_vector(item)]
-        found = self._vectors_of(keys).astype(np.float64)
-        if normalize:
-            found = search.unit(found)
+        found = self._vectors_of(keys)
+        # Rounded as `get_vector(key, norm=True)` is, so that a key and that vector rank alike.
+        found = (search.unit(found) if normalize else found).astype(np.float64)
         if len(keys) == len(items):
             return found
         for item in filter(_is_vector, items):
@@ -306,9 +306,9 @@ class VectorQueries(VectorStore):
 
     def _direction(self, query: _Query) -> Any:
         """The weighted sum of the query's items, in double precision."""
-        if len(query.items) == 1:  # Only its sign matters, and small searches notice the saving.
+        if len(query.items) == 1:  # Small searches notice the saving.
             [item], [weight] = query
-            vector = item if _is_vector(item) else self.get_vector(item)
+            vector = item if _is_vector(item) else search.unit(self.get_vector(item))
             return np.multiply(vector, weight, dtype=np.float64)
         return np.array(query.weights) @ self._item_vectors(query.items)
 

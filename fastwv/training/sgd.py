@@ -202,5 +202,5 @@ class SgdTrainer:
                         outputs, self._noise, settings.negative, workload.noise_uses, noise_seed
                     )
                 )
-        worker = Worker(window, objectives, keep, settings, walk_seed)
+        worker = Worker(window, objectives, keep, settings, walk_seed, workload.tile_height)
         return _WorkerState(worker, objectives, [window, *matrices])

@@ -19,6 +19,9 @@ _LEAST_PAIRS_TO_SHARE = 10_000_000  # About a tenth of a second.
 # stays in the cache, and has nothing to gain.
 _WORDS_PER_NOISE_USE = 4000
 _MOST_NOISE_USES = 8
+# Wide windows make training noisy, and sharing noise words then costs rare words their quality.
+# So past a mean context of 20 words, fewer inputs share them.
+_CONTEXT_TIMES_HEIGHT = 200
 
 
 class RowLists(NamedTuple):
@@ -50,7 +53,6 @@ class Workload:
         chances = sampling.keep_thresholds(counts, settings.sample) / sampling.ALWAYS_KEEP
         self._centres: Doubles = max(run.words, 1) * chances * self._counts / self._counts.sum()
         self._all_centres = max(float(self._centres.sum()), 1)
-        self.noise_uses = min(max(len(counts) // _WORDS_PER_NOISE_USE, 1), _MOST_NOISE_USES)
 
         sentence_length = max(self._all_centres / max(run.sentences, 1), 2)
         self._span = min(2 * settings.window + 1, sentence_length)
@@ -58,7 +60,10 @@ class Workload:
         self._context = min(mean_window, sentence_length - 1)
         # For each centre word: the vectors that predict it, and the steps that they take.
         self._inputs = self._context if settings.skip_gram else 1
-        self._steps = -(-self._inputs // TILE_HEIGHT)
+        self.tile_height = min(max(int(_CONTEXT_TIMES_HEIGHT / self._inputs), 2), TILE_HEIGHT)
+        self._steps = -(-self._inputs // self.tile_height)
+        most_uses = _MOST_NOISE_USES if self.tile_height == TILE_HEIGHT else 1
+        self.noise_uses = min(max(len(counts) // _WORDS_PER_NOISE_USE, 1), most_uses)
 
     @cached_property
     def workers(self) -> int:
