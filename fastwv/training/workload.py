@@ -19,7 +19,7 @@ _LEAST_PAIRS_TO_SHARE = 10_000_000  # About a tenth of a second.
 # stays in the cache, and has nothing to gain.
 _WORDS_PER_NOISE_USE = 4000
 _MOST_NOISE_USES = 8
-# Wide windows make training noisy, and sharing noise words then costs rare words their quality.
+# Wide windows make training noisy, and sharing noise words then adds enough to cost quality.
 # So past a mean context of 20 words, fewer inputs share them.
 _CONTEXT_TIMES_HEIGHT = 200
 
@@ -130,11 +130,17 @@ class Workload:
         path_length = float(self._node_visits.sum()) / self._all_centres
         return 1 + self._settings.negative + path_length
 
+    @property
+    def _workers_to_plan_for(self) -> int:
+        # Merges may overshoot a little, which adds noise that wide windows cannot afford.
+        wide = self.tile_height < TILE_HEIGHT
+        return self.workers + (wide and self.workers > 1)
+
     def _plan_inputs(self, touches: Doubles) -> HotRows:
         pairs = self._context * self._outputs_per_step
         held = self._span / self._all_centres
-        return plan_hot_rows(touches, pairs, self._run, self.workers, held)
+        return plan_hot_rows(touches, pairs, self._run, self._workers_to_plan_for, held)
 
     def _plan_outputs(self, visits: Doubles) -> HotRows:
         height = self._inputs / self._steps
-        return plan_hot_rows(self._steps * visits, height, self._run, self.workers)
+        return plan_hot_rows(self._steps * visits, height, self._run, self._workers_to_plan_for)
