@@ -135,7 +135,8 @@ def test_stable_with_eight_workers(sg, crowd):
         crowded = FastText(text, workers=8, **settings)
     assert topic_precision(alone.wv) > 0.9
     assert topic_precision(crowded.wv) > 0.9
-    assert crowded.history[-1] == pytest.approx(alone.history[-1], rel=0.1)
+    # It may be lower: private rows fit each worker's own stretch of text.
+    assert crowded.history[-1] < 1.1 * alone.history[-1]
 
 
 def test_a_token_of_one_repeated_letter_does_no_harm():
