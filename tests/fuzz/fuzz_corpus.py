@@ -1,41 +1,30 @@
-"""Coverage-guided fuzzing of every corpus parser, against plain Python where there is a twin.
+"""The corpus parsers, against plain Python where there is a twin.
 
-In a spare checkout, with clang and ``pip install atheris``:
-
-    export CC=clang LDSHARED="clang -shared" CFLAGS="-fsanitize=address,fuzzer-no-link"
-    FASTWV_DEBUG=1 python setup.py build_ext -i -f
-    export LD_PRELOAD=$(python -c "import atheris; print(atheris.path())")/asan_with_fuzzer.so
-    export ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc
-    python -m tests.fuzz.fuzz_corpus FOLDER -max_total_time=600
-
-The seeds are written to FOLDER. An input's first byte picks the parser, and its second the options.
+An input's first byte picks the parser, and its second the options.
 """
 
 import csv
 import io
-import logging
 import re
-import sys
 from contextlib import suppress
-from pathlib import Path
+from itertools import product
 
 import atheris
 
-with atheris.instrument_imports(include=["fastwv"]):
-    from fastwv._native import text_scan
-    from fastwv._native.token_table import TokenTable
-    from fastwv.corpus import (
-        Column,
-        LineSentence,
-        Text8Corpus,
-        blocks,
-        encode_corpus,
-        split_words,
-        table_files,
-        text,
-    )
-    from fastwv.corpus.lexicon import Codec
-    from fastwv.formats.errors import FormatError
+from fastwv._native import text_scan
+from fastwv._native.token_table import TokenTable
+from fastwv.corpus import (
+    Column,
+    LineSentence,
+    Text8Corpus,
+    blocks,
+    encode_corpus,
+    split_words,
+    table_files,
+    text,
+)
+from fastwv.corpus.lexicon import Codec
+from fastwv.formats.errors import FormatError
 
 
 def as_text(data, encoding="utf-8"):
@@ -145,14 +134,6 @@ def fuzz_one(data):
         PARSERS[data[0] % len(PARSERS)](data[2:], data[1])
 
 
-if __name__ == "__main__":
-    logging.disable()
-    folder = Path(sys.argv[1])
-    folder.mkdir(parents=True, exist_ok=True)
-    for parser in range(len(PARSERS)):
-        for options in range(3):
-            for number, seed in enumerate(SEEDS):
-                path = folder / f"seed-{parser}-{options}-{number}"
-                path.write_bytes(bytes([parser, options]) + seed.encode())
-    atheris.Setup(sys.argv, fuzz_one)
-    atheris.Fuzz()
+def seeds():
+    for parser, options, seed in product(range(len(PARSERS)), range(3), SEEDS):
+        yield bytes([parser, options]) + seed.encode()

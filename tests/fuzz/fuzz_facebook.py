@@ -1,25 +1,14 @@
-"""Coverage-guided fuzzing of the reader of fastText's .bin files, and of the n-gram hashes.
-
-Build as fuzz_corpus.py describes, and then:
-
-    python -m tests.fuzz.fuzz_facebook FOLDER -max_total_time=600 -max_len=1000
-
-The seeds are written to a new FOLDER. An input's first byte picks the options.
-"""
+"""fastText's .bin files, and the n-gram hashes. An input's first byte picks the options."""
 
 import io
-import logging
 import struct
-import sys
 import tempfile
 from pathlib import Path
 
-import atheris
 import numpy as np
 
-with atheris.instrument_imports(include=["fastwv"]):
-    import fastwv
-    from fastwv.formats.errors import FormatError
+import fastwv
+from fastwv.formats.errors import FormatError
 
 ENCODINGS = ["utf-8", "cp852", "cp932", "ascii"]
 SCRATCH = tempfile.TemporaryDirectory()
@@ -61,14 +50,3 @@ def seeds():
         unversioned = data[8:84] + data[92:inputs] + data[inputs + 1 : -49] + data[-48:]
         for options in (0, 2, 4, 13):
             yield from (bytes([options]) + data, bytes([options]) + unversioned)
-
-
-if __name__ == "__main__":
-    logging.disable()
-    folder = Path(sys.argv[1])
-    if not folder.exists():
-        folder.mkdir(parents=True)
-        for number, seed in enumerate(seeds()):
-            (folder / f"seed-{number}").write_bytes(seed)
-    atheris.Setup(sys.argv, fuzz_one)
-    atheris.Fuzz()

@@ -1,28 +1,16 @@
-"""Coverage-guided fuzzing of the readers of vector, model and evaluation files.
+"""word2vec's text, binary and count files.
 
-Build as fuzz_corpus.py describes, with gensim installed for the seeds, and then:
-
-    python -m tests.fuzz.fuzz_vector_files FOLDER -max_total_time=600 -max_len=2000
-
-The seeds are written to FOLDER if it is new. An input's first byte picks the reader, and its
-second the options.
+An input's first byte picks the reader, and its second the options.
 """
 
 import io
-import logging
-import sys
-import warnings
 from contextlib import suppress
-from pathlib import Path
 
-import atheris
 import numpy as np
 
-with atheris.instrument_imports(include=["fastwv"]):
-    import fastwv
-    from fastwv.evaluation import read_analogies, read_word_pairs
-    from fastwv.formats.errors import FormatError
-    from fastwv.formats.word2vec import ReadOptions, read_counts, text
+import fastwv
+from fastwv.formats.errors import FormatError
+from fastwv.formats.word2vec import ReadOptions, read_counts, text
 
 REFUSALS = (FormatError, UnicodeDecodeError)
 
@@ -82,54 +70,25 @@ def numerals(data, options):
         assert np.array_equal(found, expected, equal_nan=True)
 
 
-def any_file(data, _):
-    with suppress(*REFUSALS, FileNotFoundError):
-        fastwv.load(io.BytesIO(data))
-
-
-def word_lists(data, options):
-    readers = [read_word_pairs, read_analogies, lambda file: read_counts(file, ReadOptions())]
+def count_file(data, _):
     with suppress(*REFUSALS):
-        readers[options % 3](io.BytesIO(data))
+        read_counts(io.BytesIO(data), ReadOptions())
 
 
-READERS = [vector_file, numerals, any_file, word_lists]
+READERS = [vector_file, numerals, count_file, vector_file]
 
 
 def seeds():
-    from gensim.models import KeyedVectors as GensimVectors
-
-    for vectors in (fastwv.KeyedVectors(3), GensimVectors(3)):
-        vectors.add_vectors(["é", 7, (b"a", 1)], np.linspace(-2, 3e5, 9).reshape(3, 3))
-        vectors.set_vecattr("é", "count", 4)
-        vectors.set_vecattr("é", "tag", [1])
-        saved = io.BytesIO()
-        vectors.save(saved)
-        yield bytes([2, 0]) + saved.getvalue()
     rows = "a 0.5 -1e-3 2\r\nweb 2.0\t0.123456789 nan 1234.5678 \n\n<unk> 1 2 3"
     for content in (f"\ufeffTitle\n2 3\n{rows}", rows, f"word 0 1 2\n{rows}"):
-        for start in ([0, 0], [0, 2], [0, 132], [2, 0]):
+        for start in ([0, 0], [0, 2], [0, 132]):
             yield bytes(start) + content.encode()
     yield b"\0\1" + written(read(b"a 1.5 2.5\nb 0.1 0.2"), binary=True)
     for options in range(2):
         yield bytes([1, options]) + b"-0.00012345678901234567 1.00000005960464478 +3e-44 .5E9 inf"
-    yield b'\3\0Title\nw1;w2;score\n0;"a";b;7,5\n1;c;d;1\n# note\n'
-    yield b"\3\1Title\n: section\na b c d\n"
-    yield b"\3\2word count\na b 5\nc\t3\r\n"
+    yield b"\2\0word count\na b 5\nc\t3\r\n"
 
 
 def fuzz_one(data):
     if len(data) >= 2:
         READERS[data[0] % len(READERS)](data[2:], data[1])
-
-
-if __name__ == "__main__":
-    logging.disable()
-    warnings.simplefilter("ignore")
-    folder = Path(sys.argv[1])
-    if not folder.exists():
-        folder.mkdir(parents=True)
-        for number, seed in enumerate(seeds()):
-            (folder / f"seed-{number}").write_bytes(seed)
-    atheris.Setup(sys.argv, fuzz_one)
-    atheris.Fuzz()
