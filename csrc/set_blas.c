@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#define VEC_IS_A_STRUCT
 #include "vec.h"
 
 #define TARGET

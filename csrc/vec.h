@@ -38,7 +38,7 @@
 #endif
 
 /* Stops a compiler from folding one load into two instructions, and so loading it twice. */
-#if defined(FWV_X86) && !defined(_MSC_VER)
+#if defined(FWV_X86) && !defined(_MSC_VER) && !defined(VEC_IS_A_STRUCT)
 #define IN_REGISTER(v) __asm__("" : "+v"(v))
 #else
 #define IN_REGISTER(v) (void)(v)
