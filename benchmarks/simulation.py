@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 from unittest import mock
 
-from fastwv.training import sgd
+from fastwv.training import crew, sgd, workload
 
 
 def _take_turns(
@@ -28,7 +28,8 @@ def _take_turns(
 @contextmanager
 def simulated_workers(turn_tokens: int = 300) -> Iterator[None]:
     """Within the block, the `workers` of a model take turns instead of running as threads."""
-    with mock.patch.multiple(
-        sgd, imap_with=_take_turns, _WORK_PER_TASK=0, _LEAST_TASK_TOKENS=turn_tokens
+    with (
+        mock.patch.object(crew, "imap_with", _take_turns),
+        mock.patch.multiple(workload, _WORK_PER_TASK=0, _LEAST_TASK_TOKENS=turn_tokens),
     ):
         yield

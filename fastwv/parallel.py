@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
+from itertools import islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -16,6 +17,7 @@ Result = TypeVar("Result")
 State = TypeVar("State")
 
 _ITEMS_AHEAD_PER_WORKER = 2
+_ROUNDS_PER_CALL = 8
 _SIGNAL_CHECK_SECONDS = 0.1
 
 
@@ -61,6 +63,53 @@ def imap_with(
             # The pool loses track of a thread if Ctrl-C arrives while that one starts.
             for each in started:
                 each.join()
+
+    return closing(results())
+
+
+def lockstep(
+    states: Sequence[State],
+    work: Callable[[State, Item], Result],
+    stages: Sequence[Callable[[State], None]],
+    items: Iterable[Item],
+    interrupt: Callable[[], None],
+) -> "closing[Generator[Result, None, None]]":
+    """`imap_with` in rounds, so that nothing depends on timing.
+
+    In each round every state takes the next item, in their order. Then each of the `stages` is
+    called for every state, once all have ended what came before.
+    """
+    size, remaining = len(states), iter(items)
+    barrier = threading.Barrier(size)
+
+    def take_part(place: int, batch: list[Item]) -> dict[int, Result]:
+        done = {}
+        try:
+            for number in range(place, place + len(batch), size):
+                if number < len(batch):
+                    done[number] = work(states[place], batch[number])
+                for stage in stages:
+                    barrier.wait()
+                    stage(states[place])
+        except threading.BrokenBarrierError:
+            pass  # Whoever broke it raises the cause.
+        except BaseException:
+            barrier.abort()
+            raise
+        return done
+
+    def stop() -> None:
+        barrier.abort()
+        interrupt()
+
+    def results() -> Generator[Result, None, None]:
+        batches = iter(lambda: list(islice(remaining, size * _ROUNDS_PER_CALL)), [])
+        # The barrier keeps any thread from taking a batch twice.
+        calls = (batch for batch in batches for _ in states)
+        with imap_with(range(size), take_part, calls, interrupt=stop) as parts:
+            while group := list(islice(parts, size)):
+                done = {number: result for part in group for number, result in part.items()}
+                yield from (done[number] for number in sorted(done))
 
     return closing(results())
 

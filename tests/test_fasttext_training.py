@@ -8,9 +8,9 @@ from test_kernels import LOSSES, WORDS, hot
 from toy import topic_precision, topic_text
 
 from fastwv import FastText, sampling
-from fastwv._native.rows import Rows
+from fastwv._native.rows import HogwildRows as Rows
 from fastwv._native.sgd import Worker
-from fastwv._native.subword_window import SubwordWindow, damped_shares
+from fastwv._native.subword_window import NgramLists, SubwordWindow
 from fastwv.corpus import Piece
 from fastwv.limits import MAX_TOKEN_BYTES
 from fastwv.training.holding import Holding
@@ -37,6 +37,10 @@ def train_twin(sentence, rows_of, inputs, outputs, tiles, rate, skip_gram):
     return total
 
 
+def window_over(words, ngrams, lists, holding):
+    return SubwordWindow(Rows(words, hot()), Rows(ngrams, hot()), lists, holding, 1)
+
+
 def train(window, objective, sentence, skip_gram, rate):
     walk = SgdSettings(skip_gram, WINDOW, False, True, False, 0, 0, False, 0, 1)
     keep = sampling.keep_thresholds(np.ones(WORDS, np.int64), 0)
@@ -58,8 +62,8 @@ def compare(sentence, ngram_rows, dim, loss, skip_gram, hold, rate, tolerance):
 
     words, ngrams, outputs = np.split(actual, [WORDS, -WORDS])
     holding = Holding(*hold, np.ones(WORDS + len(ngram_rows), np.float32))
-    window = SubwordWindow(Rows(words, hot(WORDS)), ngrams, STARTS, ngram_rows, holding, 1)
-    objective = objective_for(Rows(outputs, hot(WORDS)))
+    window = window_over(words, ngrams, NgramLists(STARTS, ngram_rows), holding)
+    objective = objective_for(Rows(outputs, hot()))
     train(window, objective, sentence, skip_gram, rate)
 
     for part in (slice(-WORDS), slice(-WORDS, None)):
@@ -90,11 +94,11 @@ def test_updates_of_shared_rows_add_up(kernel_set, skip_gram, hold):
 
 
 def test_a_row_takes_less_of_a_change_the_more_others_are_pending():
-    starts, rows = np.int64([0, 2, 5]), np.int32([0, 1, 1, 2, 2])
-    alone = damped_shares(starts, rows, np.zeros(2), 1)
+    lists = NgramLists(np.int64([0, 2, 5]), np.int32([0, 1, 1, 2, 2]))
+    alone = lists.damped_shares(np.zeros(2), 1)
     assert alone.tolist() == [1, 1, 1, 1, 1, 1, 0]
     others = np.array([0.5, 0.5, 1, 0.25, 1.25, 0.25, 0.25])
-    crowded = damped_shares(starts, rows, np.array([0.5, 0.25]), 2)
+    crowded = lists.damped_shares(np.array([0.5, 0.25]), 2)
     np.testing.assert_allclose(crowded, alone / (1 + others), 1e-6)
 
 
@@ -104,8 +108,8 @@ def test_a_small_share_is_a_larger_one_in_fewer_updates():
     for least_share in (0, 0.5):
         words, ngrams = np.zeros((WORDS, 4), np.float32), np.zeros((1, 4), np.float32)
         holding = Holding(14, 99, np.tile(np.float32([1, 0.1]), WORDS), least_share)
-        window = SubwordWindow(Rows(words, hot(WORDS)), ngrams, starts, rows, holding, 1)
-        objective = LOSSES["negatives"][1](Rows(np.ones((WORDS, 4), np.float32), hot(WORDS)))
+        window = window_over(words, ngrams, NgramLists(starts, rows), holding)
+        objective = LOSSES["negatives"][1](Rows(np.ones((WORDS, 4), np.float32), hot()))
         train(window, objective, list(range(WORDS)) * 200, True, 1e-7)
         assert ngrams[0, 0] == pytest.approx(0.1 * words[:, 0].sum(), rel=0.1)
         changes.append(ngrams[0, 0])

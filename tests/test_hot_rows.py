@@ -8,7 +8,7 @@ from simulation import simulated_workers
 from toy import topic_precision, topic_text
 
 from fastwv import Word2Vec, encode_corpus
-from fastwv._native.rows import Rows
+from fastwv._native.rows import HogwildRows
 from fastwv.training import hot_rows
 from fastwv.training.settings import Run
 
@@ -70,8 +70,6 @@ def test_rows_are_chosen_by_their_touches_not_their_place():
     order = np.random.default_rng(0).permutation(len(ZIPF))
     plan = hot_rows.plan_hot_rows(ZIPF[order], 6, RUN, workers=2)
     assert order[plan.rows].tolist() == list(range(len(plan.rows))) != []
-    assert plan.slot_of[plan.rows].tolist() == list(range(1, len(plan.rows) + 1))
-    assert np.count_nonzero(plan.slot_of) == len(plan.rows)
 
 
 def test_staleness_shrinks_as_workers_grow():
@@ -82,4 +80,4 @@ def test_staleness_shrinks_as_workers_grow():
 def test_a_plan_for_another_matrix_is_refused():
     plan = hot_rows.plan_hot_rows(ZIPF, 6, RUN, workers=2)
     with pytest.raises(ValueError, match="do not fit"):
-        Rows(np.zeros((10, 4), np.float32), plan)
+        HogwildRows(np.zeros((10, 4), np.float32), plan)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from fastwv import sampling
 from fastwv._native import kernels
 from fastwv._native.objectives import HierarchicalSoftmax, NegativeSampling
-from fastwv._native.rows import Rows
+from fastwv._native.rows import HogwildRows as Rows
 from fastwv._native.sgd import Worker
 from fastwv._native.softmax import FullSoftmax
 from fastwv._native.window import Window
@@ -48,10 +48,8 @@ def test_twin_gradients_match_finite_differences(loss):
             assert gradient[index] == pytest.approx((above - below) / 2e-6, abs=1e-6)
 
 
-def hot(count, rows=(), period=3):
-    slot_of = np.zeros(count, np.uint16)
-    slot_of[list(rows)] = np.arange(1, len(rows) + 1)
-    return HotRows(np.array(rows, np.int32), np.full(len(rows), period, np.int32), slot_of, 1, 1)
+def hot(rows=(), period=3):
+    return HotRows(np.array(rows, np.int32), np.full(len(rows), period, np.int32), 1, 1, 2)
 
 
 def in_sixes(rows, labels):
@@ -101,7 +99,7 @@ def compare(sentence, dim, loss, mode="skipgram", window=5, rate=0.1, hot_rows=(
         sentence, *expected, tiles, rate, window=window, pooling=pooling
     )
 
-    inputs, outputs = (Rows(matrix, hot(WORDS, hot_rows)) for matrix in actual)
+    inputs, outputs = (Rows(matrix, hot(hot_rows)) for matrix in actual)
     objective = objective_for(outputs)
     average, divide = (factor < 1 for factor in (pooling or POOLINGS["cbow"])(2))
     walk = SgdSettings(pooling is None, window, False, average, divide, 0, 0, False, 0, 1)
@@ -160,10 +158,10 @@ def test_windows_reach_across_the_segments_of_a_long_sentence(kernel_set, mode):
 def test_extreme_scores_give_finite_steps_and_the_true_loss(kernel_set):
     inputs = np.float32([[30], [-30]])
     outputs = np.float32([[20], [0]])
-    rows = Rows(outputs, hot(2))
+    rows = Rows(outputs, hot())
     objective = HierarchicalSoftmax(rows, np.int64([0, 1, 2]), np.int32([1, 1]))
     walk = SgdSettings(True, 1, False, True, False, 0, 0, False, 0, 1)
-    worker = Worker(Window(Rows(inputs, hot(2))), [objective], np.full(2, 2**32 - 1, "u4"), walk, 1)
+    worker = Worker(Window(Rows(inputs, hot())), [objective], np.full(2, 2**32 - 1, "u4"), walk, 1)
     piece = Piece(np.int32([0, 1]), np.int64([0, 2]), np.int32([0, 1]))
     worker.train(piece, 0, 2, Schedule(0.01, 0.01, 1), 0)
     assert objective.take_losses()[0] == pytest.approx(600)

@@ -12,6 +12,7 @@ cdef class Objective(WorkerMemory):
     cdef double chance_loss
     cdef void (*train_tile)(const fwv_tile *tile) noexcept nogil
 
+    cdef void begin(self) noexcept nogil
     cdef void set_rate(self, float rate) noexcept nogil
     cdef void reach(self, const int32_t *words, Py_ssize_t count) noexcept nogil
     cdef void prefetch(self, int32_t word) noexcept nogil

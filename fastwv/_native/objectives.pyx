@@ -37,6 +37,9 @@ cdef class Objective(WorkerMemory):
         chance_loss, self.chance_loss = self.chance_loss, 0
         return take_loss(&self.loss), chance_loss
 
+    cdef void begin(self) noexcept nogil:
+        """Called before each stretch of training, since rows may have moved."""
+
     cdef void set_rate(self, float rate) noexcept nogil:
         self.tile.rate = rate
         self.outputs.rate = rate
@@ -77,6 +80,7 @@ cdef class NegativeSampling(Objective):
     cdef uint64_t random
     cdef int negative, uses
     cdef float **ring
+    cdef int32_t *ring_words
     cdef Py_ssize_t ring_size, cursor, next_to_replace, passed
     cdef int32_t draws[DRAWS_AHEAD]
     cdef int draws_left
@@ -92,11 +96,17 @@ cdef class NegativeSampling(Objective):
         # One more than a multiple of `uses`, so that each lap replaces other places.
         self.ring_size = <Py_ssize_t>negative * uses * (LAP_STEPS // uses) + 1
         self.ring = <float **>self.allocate(self.ring_size * sizeof(float *))
+        self.ring_words = <int32_t *>self.allocate(self.ring_size * sizeof(int32_t))
         cdef Py_ssize_t i
         for i in range(self.ring_size):
-            self.ring[i] = self.draw()
+            self.draw(i)
 
-    cdef inline float *draw(self) noexcept nogil:
+    cdef void begin(self) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.ring_size):
+            self.ring[i] = touch_row(self.outputs, self.ring_words[i], 0)
+
+    cdef inline void draw(self, Py_ssize_t place) noexcept nogil:
         cdef int i
         if self.draws_left == 0:
             # In a batch, so that the table's cache misses overlap.
@@ -107,9 +117,9 @@ cdef class NegativeSampling(Objective):
             reach_rows(self.outputs, self.draws, DRAWS_AHEAD)
             self.draws_left = DRAWS_AHEAD
         self.draws_left -= 1
-        cdef float *row = touch_row(self.outputs, self.draws[self.draws_left], self.uses)
-        prefetch_row(row, self.tile.dim)
-        return row
+        self.ring_words[place] = self.draws[self.draws_left]
+        self.ring[place] = touch_row(self.outputs, self.ring_words[place], self.uses)
+        prefetch_row(self.ring[place], self.tile.dim)
 
     cdef void reach(self, const int32_t *words, Py_ssize_t count) noexcept nogil:
         reach_rows(self.outputs, words, count)
@@ -141,7 +151,7 @@ cdef class NegativeSampling(Objective):
         self.passed += self.negative
         while self.passed >= self.uses:
             self.passed -= self.uses
-            self.ring[self.next_to_replace] = self.draw()
+            self.draw(self.next_to_replace)
             self.next_to_replace += self.uses
             if self.next_to_replace >= self.ring_size:
                 self.next_to_replace -= self.ring_size

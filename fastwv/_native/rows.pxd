@@ -12,27 +12,31 @@ cdef class WorkerMemory:
     cdef void *allocate(self, Py_ssize_t size) except NULL
 
 
-@cython.final
 cdef class Rows(WorkerMemory):
     cdef float[:, ::1] matrix
     cdef const float[::1] locks
-    cdef const uint16_t[::1] slot_of
-    cdef const int32_t[::1] hot_rows
-    cdef const int32_t[::1] periods
     cdef readonly Py_ssize_t count, dim
     cdef Py_ssize_t stride
     cdef float *shared
+    cdef float rate, stiffness, workers, reach
+
+    # A private copy has a slot. Slot 0 stands for every other row, so that no branch is needed.
+    cdef int32_t *slot_of
+    cdef Py_ssize_t unlisted  # the first row from which on no row has a slot
     cdef float *copies
-    cdef float *snapshots
     cdef int32_t *touches_left
-    cdef float rate, stiffness, workers
 
-    cdef void merge(self, Py_ssize_t slot) noexcept nogil
+    cdef Py_ssize_t renew(self, Py_ssize_t row, Py_ssize_t slot) noexcept nogil
 
 
-cdef inline float *find_row(Rows rows, Py_ssize_t row) noexcept nogil:
-    """Where this worker reads and writes a row."""
-    cdef Py_ssize_t slot = rows.slot_of[row]
+@cython.final
+cdef class HogwildRows(Rows):
+    cdef const int32_t[::1] hot_rows
+    cdef const int32_t[::1] periods
+    cdef float *snapshots
+
+
+cdef inline float *place_of(Rows rows, Py_ssize_t row, Py_ssize_t slot) noexcept nogil:
     # Indexed rather than branched on, since no predictor can guess which rows are hot.
     cdef float *places[2]
     places[0] = rows.shared + row * rows.dim
@@ -40,13 +44,27 @@ cdef inline float *find_row(Rows rows, Py_ssize_t row) noexcept nogil:
     return places[slot != 0]
 
 
+cdef inline float *find_row(Rows rows, Py_ssize_t row) noexcept nogil:
+    """Where this worker reads a row."""
+    return place_of(rows, row, rows.slot_of[min(row, rows.unlisted)])
+
+
 cdef inline float *touch_row(Rows rows, Py_ssize_t row, int touches) noexcept nogil:
-    """`find_row` for a row about to be updated `touches` times; merges it first when due."""
-    cdef Py_ssize_t slot = rows.slot_of[row]
+    """Where this worker is to update a row `touches` times."""
+    cdef Py_ssize_t slot = rows.slot_of[min(row, rows.unlisted)]
     if rows.touches_left[slot] <= 0:
-        rows.merge(slot)
+        slot = rows.renew(row, slot)
     rows.touches_left[slot] -= touches
-    return find_row(rows, row)
+    return place_of(rows, row, slot)
+
+
+cdef inline float damping(Rows rows, float way, float all_ways) noexcept nogil:
+    """The share to merge of a change that went `way` toward the row's optimum.
+
+    Small moves add up. Large ones would overshoot once for each worker, so they are damped until
+    all together go `rows.reach` times the way.
+    """
+    return min(rows.reach * (1 + way) / (1 + all_ways), <float>1)
 
 
 cdef inline void reach_rows(Rows rows, const int32_t *ids, Py_ssize_t count) noexcept nogil:

@@ -30,50 +30,62 @@ cdef class WorkerMemory:
         return <void *><size_t>block.ctypes.data
 
 
-@cython.final
 cdef class Rows(WorkerMemory):
-    def __init__(self, float[:, ::1] matrix not None, hot, locks=None):
+    """A subclass decides which rows have private copies, and when those are merged."""
+
+    def __init__(self, float[:, ::1] matrix not None, plan, locks, Py_ssize_t unlisted):
         self.matrix = matrix
         self.count, self.dim = matrix.shape[0], matrix.shape[1]
         self.locks = np.ones(1, np.float32) if locks is None else locks
-        self.slot_of, self.hot_rows, self.periods = hot.slot_of, hot.rows, hot.periods
-        if self.slot_of.shape[0] != self.count or self.locks.shape[0] == 0:
+        if unlisted > self.count or self.locks.shape[0] == 0:
             raise ValueError("the hot rows or locks do not fit the matrix")
-        self.stiffness, self.workers = hot.stiffness, hot.workers
+        self.stiffness, self.workers, self.reach = plan.stiffness, plan.workers, plan.reach
         self.stride = padded(self.dim)
         self.shared = &matrix[0, 0] if self.count else NULL
+        self.unlisted = unlisted
+        self.slot_of = <int32_t *>self.allocate((unlisted + 1) * sizeof(int32_t))
 
-        # Slot 0 stands for every row that is not hot, so that touching a row needs no branch.
+    cdef Py_ssize_t renew(self, Py_ssize_t row, Py_ssize_t slot) noexcept nogil:
+        """Called when the row's slot has no touches left; returns the slot to use from now."""
+        return slot
+
+
+@cython.final
+cdef class HogwildRows(Rows):
+    def __init__(self, matrix, plan, locks=None):
+        super().__init__(matrix, plan, locks, int(plan.rows.max(initial=-1)) + 1)
+        self.hot_rows, self.periods = plan.rows, plan.periods
         cdef Py_ssize_t slot, slots = self.hot_rows.shape[0] + 1
         self.copies = <float *>self.allocate(slots * self.stride * sizeof(float))
         self.snapshots = <float *>self.allocate(slots * self.stride * sizeof(float))
         self.touches_left = <int32_t *>self.allocate(slots * sizeof(int32_t))
-        for slot in range(slots):
-            self.merge(slot)
+        for slot in range(1, slots):
+            self.slot_of[self.hot_rows[slot - 1]] = <int32_t>slot
+            self.touches_left[slot] = self.periods[slot - 1]
+        self.flush()
 
-    cdef void merge(self, Py_ssize_t slot) noexcept nogil:
+    cdef Py_ssize_t renew(self, Py_ssize_t row, Py_ssize_t slot) noexcept nogil:
         """Add a hot row's change to the shared row, and read that back."""
         if slot == 0:
             self.touches_left[0] = INT32_MAX
-            return
-        cdef float *shared = self.shared + self.hot_rows[slot - 1] * self.dim
+            return 0
+        cdef float *shared = self.shared + row * self.dim
         cdef float *copy = self.copies + slot * self.stride
         cdef float *snapshot = self.snapshots + slot * self.stride
         cdef int32_t period = self.periods[slot - 1]
-        # Every worker has moved its copy about this share of the way to the same optimum. Small
-        # moves add up; large ones would overshoot once for each worker, so they are damped until
-        # all together make 1 + 1 / workers, safely below the 2 to pi / 2 that would oscillate.
         cdef float way = self.stiffness * self.rate * (period - self.touches_left[slot])
-        cdef float factor = min((1 + 1 / self.workers) * (1 + way) / (1 + self.workers * way), 1)
-        cdef fwv_rows row = fwv_rows(&shared, 1, &factor, 0)
+        cdef float factor = damping(self, way, self.workers * way)
+        cdef fwv_rows rows = fwv_rows(&shared, 1, &factor, 0)
         if way > 0:
-            self.kernels.spread(copy, snapshot, &row, self.dim)
+            self.kernels.spread(copy, snapshot, &rows, self.dim)
         factor = 1
-        self.kernels.pool(copy, snapshot, &row, self.dim)
+        self.kernels.pool(copy, snapshot, &rows, self.dim)
         self.touches_left[slot] = period
+        return slot
 
     def flush(self):
         """Merge every hot row, so that the shared matrix holds all of this worker's training."""
-        cdef Py_ssize_t slot
-        for slot in range(self.hot_rows.shape[0] + 1):
-            self.merge(slot)
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(self.hot_rows.shape[0]):
+                self.renew(self.hot_rows[i], i + 1)

@@ -104,6 +104,9 @@ cdef class Worker(WorkerMemory):
         cdef int64_t begin, end, stepped
         cdef Span *span
         with nogil:
+            self.objective.begin()
+            if self.second_objective is not None:
+                self.second_objective.begin()
             for sentence in range(offsets.shape[0] - 1):
                 begin, end = offsets[sentence], offsets[sentence + 1]
                 if begin < start:

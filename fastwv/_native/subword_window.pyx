@@ -10,7 +10,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from fastwv._native.kernels cimport fwv_rows, prefetch_row
 from fastwv._native.random cimport below, next_random
-from fastwv._native.rows cimport Rows
+from fastwv._native.rows cimport Rows, find_row, touch_row
 from fastwv._native.window cimport (
     Slot, Window, find_slot, free_slot, slot_of, take_slot, vector_of,
 )
@@ -35,50 +35,58 @@ cdef enum:
     HOLDS_AHEAD = 8  # about as far ahead as the words that `reach` is given
 
 
-def damped_shares(
-    const int64_t[::1] starts not None, const int32_t[::1] rows not None,
-    const double[::1] pending not None, int workers,
-):
-    """The share of a word's change for each of its rows: its own, then those of its n-grams.
+@cython.final
+cdef class NgramLists:
+    """Word w has the rows ``rows[starts[w] : starts[w + 1]]``; checked once, for all workers."""
 
-    Each worker is expected to hold a change to word w that goes ``pending[w]`` of the way to an
-    optimum. A row takes less of one change the more of the others are bound for it too.
-    """
-    cdef Py_ssize_t word, words = pending.shape[0], size = checked_size(starts, rows, words)
-    result = np.zeros(words + rows.shape[0], np.float32)
-    cdef float[::1] shares = result
-    cdef double[::1] bound_for = np.zeros(size)
-    cdef int32_t[::1] last_word = np.zeros(size, np.int32)
-    cdef int64_t i
-    with nogil:
-        for word in range(words):
-            for i in range(starts[word], starts[word + 1]):
-                if last_word[rows[i]] != word + 1:
-                    last_word[rows[i]] = <int32_t>word + 1
-                    bound_for[rows[i]] += workers * pending[word]
-        last_word[:] = 0
-        for word in range(words):
-            shares[word + starts[word]] = <float>(1 / (1 + (workers - 1) * pending[word]))
-            for i in range(starts[word], starts[word + 1]):
-                # A row that a word repeats takes the change once, or "aaaa..." would diverge.
-                if last_word[rows[i]] != word + 1:
-                    last_word[rows[i]] = <int32_t>word + 1
-                    shares[word + 1 + i] = <float>(1 / (1 + bound_for[rows[i]] - pending[word]))
-    return result
+    cdef const int64_t[::1] starts
+    cdef const int32_t[::1] rows
+    cdef Py_ssize_t words, matrix_size, longest
 
+    def __init__(self, starts, rows):
+        self.starts, self.rows, self.words = starts, rows, len(starts) - 1
+        lengths = np.diff(starts)
+        whole = len(starts) > 1 and starts[0] == 0 and starts[self.words] == len(rows)
+        if not whole or lengths.min() < 0 or rows.min(initial=0) < 0:
+            raise ValueError("the n-grams do not fit the words")
+        self.matrix_size, self.longest = int(rows.max(initial=-1)) + 1, lengths.max()
 
-cdef Py_ssize_t checked_size(starts, rows, Py_ssize_t words) except -1:
-    """How many rows these lists need the matrix to have."""
-    starts, rows = np.asarray(starts), np.asarray(rows)
-    whole = len(starts) == words + 1 and starts[0] == 0 and starts[words] == len(rows)
-    if not whole or np.diff(starts).min(initial=0) < 0 or rows.min(initial=0) < 0:
-        raise ValueError("the n-grams do not fit the words")
-    return int(rows.max(initial=-1)) + 1
+    def damped_shares(self, const double[::1] pending not None, int workers):
+        """The share of a word's change for each of its rows: its own, then those of its n-grams.
+
+        Each worker is expected to hold a change to word w that goes ``pending[w]`` of the way to
+        an optimum. A row takes less of one change the more of the others are bound for it too.
+        """
+        if pending.shape[0] != self.words:
+            raise ValueError("the n-grams do not fit the words")
+        result = np.zeros(self.words + self.rows.shape[0], np.float32)
+        cdef float[::1] shares = result
+        cdef double[::1] bound_for = np.zeros(self.matrix_size)
+        cdef int32_t[::1] last_word = np.zeros(self.matrix_size, np.int32)
+        cdef Py_ssize_t word, row
+        cdef int64_t i
+        with nogil:
+            for word in range(self.words):
+                for i in range(self.starts[word], self.starts[word + 1]):
+                    row = self.rows[i]
+                    if last_word[row] != word + 1:
+                        last_word[row] = <int32_t>word + 1
+                        bound_for[row] += workers * pending[word]
+            last_word[:] = 0
+            for word in range(self.words):
+                shares[word + self.starts[word]] = <float>(1 / (1 + (workers - 1) * pending[word]))
+                for i in range(self.starts[word], self.starts[word + 1]):
+                    row = self.rows[i]
+                    # A row that a word repeats takes the change once, or "aaaa..." would diverge.
+                    if last_word[row] != word + 1:
+                        last_word[row] = <int32_t>word + 1
+                        shares[word + 1 + i] = <float>(1 / (1 + bound_for[row] - pending[word]))
+        return result
 
 
 @cython.final
 cdef class SubwordWindow(Window):
-    cdef float[:, ::1] ngrams
+    cdef Rows ngrams
     cdef const int64_t[::1] starts
     cdef const int32_t[::1] ngram_rows
     cdef const float[::1] shares
@@ -97,19 +105,19 @@ cdef class SubwordWindow(Window):
     cdef Py_ssize_t queued, fetched, rows_per_word
 
     def __init__(
-        self, Rows words not None, float[:, ::1] ngrams not None,
-        const int64_t[::1] starts not None, const int32_t[::1] rows not None, holding,
+        self, Rows words not None, Rows ngrams not None, NgramLists lists not None, holding,
         uint64_t seed,
     ):
         super().__init__(words, min(16, int(words.count).bit_length()))
-        self.ngrams, self.starts, self.ngram_rows = ngrams, starts, rows
+        self.ngrams, self.starts, self.ngram_rows = ngrams, lists.starts, lists.rows
         self.shares, self.least_share, self.random = holding.shares, holding.least_share, seed
-        if ngrams.shape[1] != words.dim or checked_size(starts, rows, words.count) > len(ngrams):
+        fits = ngrams.dim == words.dim and lists.words == words.count
+        if not fits or lists.matrix_size > ngrams.count:
             raise ValueError("the n-gram rows do not fit the words")
-        if self.shares.shape[0] != words.count + rows.shape[0] or holding.room < 0:
+        if self.shares.shape[0] != words.count + lists.rows.shape[0] or holding.room < 0:
             raise ValueError("the holding does not fit the words")
         self.pools = True
-        cdef Py_ssize_t most_rows = 1 + np.diff(starts).max()
+        cdef Py_ssize_t most_rows = 1 + lists.longest
         self.rows = <float **>self.allocate(most_rows * sizeof(float *))
         self.factors = <float *>self.allocate(most_rows * sizeof(float))
         self.duration = max(holding.duration, 1)
@@ -124,6 +132,9 @@ cdef class SubwordWindow(Window):
         with nogil:
             for _ in range(self.duration):
                 self.tick()
+
+    cdef void set_rate(self, float rate) noexcept nogil:
+        self.words.rate = self.ngrams.rate = rate
 
     cdef int reserve(self, Py_ssize_t capacity) except -1:
         return Window.reserve(self, capacity + self.room)
@@ -168,11 +179,15 @@ cdef class SubwordWindow(Window):
     cdef inline Py_ssize_t list_rows(self, int32_t word, float **rows) noexcept nogil:
         cdef int64_t first = self.starts[word]
         cdef Py_ssize_t i, count = self.starts[word + 1] - first, dim = self.dim
-        cdef float *ngrams = &self.ngrams[0, 0]
+        cdef float *ngrams = self.ngrams.shared
         cdef const int32_t *numbers = &self.ngram_rows[0] + first
-        rows[0] = self.words.shared + word * dim
-        for i in range(count):
-            rows[i + 1] = ngrams + numbers[i] * dim
+        rows[0] = find_row(self.words, word)
+        if self.ngrams.unlisted:
+            for i in range(count):
+                rows[i + 1] = find_row(self.ngrams, numbers[i])
+        else:
+            for i in range(count):
+                rows[i + 1] = ngrams + numbers[i] * dim
         return count + 1
 
     cdef inline Py_ssize_t list_updates(self, Slot *slot, float **rows) noexcept nogil:
@@ -186,6 +201,14 @@ cdef class SubwordWindow(Window):
             factors[count] = max(shares[i], least)
             count += shares[i] > cutoff
         return count
+
+    cdef inline void touch_updates(self, Slot *slot) noexcept nogil:
+        """Have those rows copied, where the shared ones must not be written."""
+        cdef int64_t i, first = self.starts[slot.word]
+        touch_row(self.words, slot.word, 1)
+        for i in range(first, self.starts[slot.word + 1]):
+            if self.shares[slot.word + 1 + i] > slot.cutoff:
+                touch_row(self.ngrams, self.ngram_rows[i], 1)
 
     cdef void prefetch(self, int32_t word) noexcept nogil:
         prefetch_row(vector_of(find_slot(self, word)), self.dim)
@@ -239,6 +262,8 @@ cdef class SubwordWindow(Window):
 
     cdef void write(self, Slot *slot) noexcept nogil:
         """Add the slot's change to its rows; then free it, or renew it if it is in the window."""
+        if self.words.unlisted:
+            self.touch_updates(slot)
         cdef Py_ssize_t count = self.list_updates(slot, self.rows)
         cdef fwv_rows rows = fwv_rows(self.rows, count, self.factors, 1)
         self.kernels.spread(vector_of(slot), vector_of(slot) + self.stride, &rows, self.dim)

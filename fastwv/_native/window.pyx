@@ -22,8 +22,7 @@ cdef class Window(WorkerMemory):
             self.recent[i] = nothing
 
     def flush(self):
-        """Make the shared rows hold all of this worker's training."""
-        self.words.flush()
+        """Add to the rows whatever is held beyond the end of a sentence."""
 
     cdef int reserve(self, Py_ssize_t capacity) except -1:
         """Make room for this many words at once."""

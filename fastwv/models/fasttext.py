@@ -91,6 +91,7 @@ class FastText(Word2Vec):
         comment: str | None = None,
         softmax: bool = False,
         cbow_exact: bool = False,
+        deterministic: bool = False,
         pretrained: Any = None,
         freeze: bool = False,
         tokenizer: Any = None,

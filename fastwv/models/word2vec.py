@@ -59,7 +59,7 @@ class Word2Vec(EmbeddingModel):
         min_count: Rarer words are ignored.
         max_vocab_size: Bounds the memory for counting, by pruning rare tokens on the way.
         sample: Words above this frequency are randomly thinned; 0 keeps all.
-        seed: With one worker, the same seed gives the same vectors.
+        seed: With one worker or `deterministic`, the same seed gives the same vectors.
         workers: Threads; by default, one for each core that this process may use.
         min_alpha: The last learning rate.
         sg: 1 for skip-gram, 0 for CBOW.
@@ -78,6 +78,8 @@ class Word2Vec(EmbeddingModel):
         hashfxn, batch_words, compute_loss: Accepted for gensim's sake; they have no effect.
         softmax: The exact softmax instead of negative sampling; its cost grows with the vocabulary.
         cbow_exact: CBOW's true gradient, where gensim gives each context word the whole error.
+        deterministic: The same seed and number of workers give the same bytes, at some cost
+            in speed.
         pretrained: Vectors (KeyedVectors, a model, a dict or a path) for known words to start from.
         freeze: Keeps the `pretrained` vectors fixed, so that only other words move.
         tokenizer: How raw text is split, if not at whitespace.
@@ -122,6 +124,7 @@ class Word2Vec(EmbeddingModel):
         *,
         softmax: bool = False,
         cbow_exact: bool = False,
+        deterministic: bool = False,
         pretrained: Any = None,
         freeze: bool = False,
         tokenizer: Any = None,
@@ -136,7 +139,7 @@ class Word2Vec(EmbeddingModel):
         self.max_vocab_size, self.sorted_vocab = max_vocab_size, sorted_vocab
         self.null_word, self.sample = null_word, sample
         self.sg, self.window, self.shrink_windows = sg, window, shrink_windows
-        self.cbow_mean, self.cbow_exact = cbow_mean, cbow_exact
+        self.cbow_mean, self.cbow_exact, self.deterministic = cbow_mean, cbow_exact, deterministic
         self.hs, self.softmax, self.negative, self.ns_exponent = hs, softmax, negative, ns_exponent
         self.tokenizer, self.encoding, self.progress = tokenizer, encoding, progress
         self.hashfxn, self.batch_words = hashfxn, batch_words
@@ -205,6 +208,7 @@ class Word2Vec(EmbeddingModel):
             full_softmax=switch("softmax", self.softmax),
             sample=real_number("sample", self.sample or 0, 0),
             workers=worker_count(self.workers),
+            deterministic=switch("deterministic", self.deterministic),
         )
 
     def _check_settings(self) -> None:

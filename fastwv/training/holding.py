@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastwv._native.subword_window import damped_shares
-from fastwv.arrays import Counts, Doubles, Floats, Ids
+from fastwv._native.subword_window import NgramLists
+from fastwv.arrays import Doubles, Floats
 
 # In trained words, over all workers. CBOW's common suffixes can afford less damping.
 _LONGEST_HOLD = 32_000
@@ -44,8 +44,7 @@ def hold_duration(words_in_run: float, workers: int, skip_gram: bool) -> int:
 
 
 def plan_holding(
-    starts: Counts,
-    rows: Ids,
+    lists: NgramLists,
     frequencies: Doubles,
     duration: int,
     span: float,
@@ -59,7 +58,7 @@ def plan_holding(
     occurrences = np.maximum(frequencies * (duration + span), 1e-12)
     present = -np.expm1(-occurrences)
     moves = move * occurrences / present
-    shares = damped_shares(starts, rows, present * moves / (1 + moves), workers)
+    shares = lists.damped_shares(present * moves / (1 + moves), workers)
     if duration <= span:
         return Holding(0, 0, shares)
     return Holding(duration, int(present.sum()) + 1, shares, _LEAST_SHARE)

@@ -9,7 +9,6 @@ More workers and shorter runs therefore mean fewer hot rows, merged sooner.
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastwv.arrays import Doubles, Ids
 from fastwv.training.settings import Run
@@ -31,33 +30,41 @@ class HotRows:
     rows: Ids
     periods: Ids
     """Touches between two merges of each hot row."""
-    slot_of: NDArray[np.uint16]
-    """For every row of the matrix, 1 + its place in `rows`, or 0."""
     stiffness: float
     """The share of the way to its optimum that one touch moves a row, per unit of rate."""
     workers: int
+    reach: float
+    """How many times the way to a row's optimum all workers' merges may go together."""
+
+
+def stale_tokens(run: Run) -> float:
+    """How many tokens all workers together may train between two merges of a row."""
+    return min(_MOST_STALE_WORDS, _MOST_STALE_SHARE_OF_RUN * run.epochs * max(run.words, 1))
 
 
 def plan_hot_rows(
-    touches: Doubles, pairs_per_touch: float, run: Run, workers: int, held: float = 0
+    touches: Doubles,
+    pairs_per_touch: float,
+    run: Run,
+    workers: int,
+    held: float = 0,
+    steady: bool = False,
 ) -> HotRows:
     """Choose from each row's expected `touches` in one epoch.
 
     `held` is the share of an epoch for which one touch keeps a row in a worker's window. A row
     that several windows hold at once is trained apart in each, so its changes must be damped by
-    merging even if privacy saves nothing.
+    merging even if privacy saves nothing. `steady` trades speed of learning for less noise.
     """
-    stale_epochs = min(_MOST_STALE_WORDS / max(run.words, 1), _MOST_STALE_SHARE_OF_RUN * run.epochs)
-    periods = touches * (stale_epochs / workers)
+    periods = touches * (stale_tokens(run) / max(run.words, 1) / workers)
     crowded = touches * held * (workers - 1) > 1
     rows = np.flatnonzero(((periods >= _SHORTEST_PERIOD) | crowded) & (workers > 1))
     rows = rows[np.argsort(-touches[rows], kind="stable")[:_MOST_ROWS]]
-    slot_of = np.zeros(len(touches), np.uint16)
-    slot_of[rows] = np.arange(1, len(rows) + 1)
     return HotRows(
         rows=rows.astype(np.int32),
         periods=np.clip(periods[rows], 1, _LONGEST_PERIOD).astype(np.int32),
-        slot_of=slot_of,
         stiffness=CURVATURE * pairs_per_touch,
         workers=workers,
+        # Safely below the pi / 2 to 2 at which merges would oscillate.
+        reach=0.9 if steady and workers > 1 else 1 + 1 / workers,
     )

@@ -87,3 +87,4 @@ class SgdSettings:
     full_softmax: bool
     sample: float
     workers: int
+    deterministic: bool = False

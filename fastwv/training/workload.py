@@ -4,17 +4,27 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastwv import sampling
 from fastwv._native.objectives import TILE_HEIGHT
+from fastwv._native.subword_window import NgramLists
 from fastwv.arrays import Counts, Doubles, Floats, Ids
 from fastwv.training.holding import Holding, hold_duration, plan_holding
-from fastwv.training.hot_rows import CURVATURE, HotRows, plan_hot_rows
+from fastwv.training.hot_rows import CURVATURE, HotRows, plan_hot_rows, stale_tokens
 from fastwv.training.settings import Run, SgdSettings
 
 # Merges are damped more as workers grow, which a short run has no time to make up for.
 _LEAST_WORDS_PER_WORKER = 500_000
 _LEAST_PAIRS_TO_SHARE = 10_000_000  # About a tenth of a second.
+# Scored pairs times dimensions: a few tens of milliseconds.
+_WORK_PER_TASK = 300_000_000
+_LEAST_TASK_TOKENS = 1024
+_TASKS_PER_WORKER = 8
+# Deterministic workers wait for each other after every task, so tasks cannot be very short;
+# and a round's tasks do not see each other's updates, so they cannot be very many.
+_LEAST_TURN_TOKENS = 4096
+_MOST_DETERMINISTIC_WORKERS = 16
 # Reusing a noise word saves fetching its row, but makes the noise lumpier. A small vocabulary
 # stays in the cache, and has nothing to gain.
 _WORDS_PER_NOISE_USE = 4000
@@ -37,7 +47,7 @@ class RowLists(NamedTuple):
 
 
 class Workload:
-    """Turns counts and settings into a number of workers, and each matrix's hot rows."""
+    """Turns counts and settings into tables, workers, tasks, and each matrix's hot rows."""
 
     def __init__(
         self,
@@ -50,7 +60,8 @@ class Workload:
         self._settings, self._run = settings, run
         self._tree, self._ngrams = tree, ngrams
         self._counts = np.maximum(counts, 1)
-        chances = sampling.keep_thresholds(counts, settings.sample) / sampling.ALWAYS_KEEP
+        self.keep = sampling.keep_thresholds(counts, settings.sample)
+        chances = self.keep / sampling.ALWAYS_KEEP
         self._centres: Doubles = max(run.words, 1) * chances * self._counts / self._counts.sum()
         self._all_centres = max(float(self._centres.sum()), 1)
 
@@ -62,7 +73,8 @@ class Workload:
         self._inputs = self._context if settings.skip_gram else 1
         self.tile_height = min(max(int(_CONTEXT_TIMES_HEIGHT / self._inputs), 2), TILE_HEIGHT)
         self._steps = -(-self._inputs // self.tile_height)
-        most_uses = _MOST_NOISE_USES if self.tile_height == TILE_HEIGHT else 1
+        self._wide = self.tile_height < TILE_HEIGHT
+        most_uses = 1 if self._wide else _MOST_NOISE_USES
         self.noise_uses = min(max(len(counts) // _WORDS_PER_NOISE_USE, 1), most_uses)
 
     @cached_property
@@ -71,7 +83,33 @@ class Workload:
         words = self._all_centres * self._run.epochs
         if words * self.pairs_per_token < _LEAST_PAIRS_TO_SHARE:
             return 1
-        return min(self._settings.workers, max(int(words / _LEAST_WORDS_PER_WORKER), 2))
+        workers = min(self._settings.workers, max(int(words / _LEAST_WORDS_PER_WORKER), 2))
+        if self._settings.deterministic:
+            # Every step of the full softmax would copy every row.
+            return 1 if self._settings.full_softmax else min(workers, _MOST_DETERMINISTIC_WORKERS)
+        return workers
+
+    @property
+    def in_rounds(self) -> bool:
+        return self._settings.deterministic and self.workers > 1
+
+    def task_tokens(self, dim: int) -> int:
+        """How many tokens a worker trains at a time."""
+        by_time = _WORK_PER_TASK / (self.pairs_per_token * (dim + 32))
+        by_share = self._run.words / (_TASKS_PER_WORKER * self.workers)
+        size = min(by_time, by_share)
+        if self.in_rounds:
+            size = min(size, max(stale_tokens(self._run) / self.workers, _LEAST_TURN_TOKENS))
+        return max(int(size), _LEAST_TASK_TOKENS)
+
+    @cached_property
+    def noise_table(self) -> NDArray[np.uint32]:
+        return sampling.alias_table(self._noise)
+
+    @cached_property
+    def ngram_lists(self) -> NgramLists:
+        assert self._ngrams is not None
+        return NgramLists(*self._ngrams)
 
     @cached_property
     def pairs_per_token(self) -> float:
@@ -81,8 +119,8 @@ class Workload:
 
     @cached_property
     def hot_words(self) -> HotRows:
-        # A subword model's workers hold whole vectors instead.
-        return self._plan_inputs(self._centres * (self._ngrams is None))
+        # A subword model has none, here or among its n-grams: its workers hold whole vectors.
+        return self._plan_inputs(self._centres if self._ngrams is None else np.zeros(0))
 
     def holding(
         self, rate: float, word_locks: Floats | None, ngram_locks: Floats | None
@@ -100,7 +138,7 @@ class Workload:
         duration = 0 if locked else hold_duration(words_in_run, self.workers, skip_gram)
         move = CURVATURE * rate * self._inputs * self._outputs_per_step
         frequencies = self._centres / self._all_centres
-        plan = plan_holding(starts, rows, frequencies, duration, self._span, move, self.workers)
+        plan = plan_holding(self.ngram_lists, frequencies, duration, self._span, move, self.workers)
         if locked:
             own = np.resize(word_locks, len(frequencies))
             plan.shares[:] *= np.insert(ngram_locks[rows % len(ngram_locks)], starts[:-1], own)
@@ -115,8 +153,12 @@ class Workload:
         settings = self._settings
         if settings.full_softmax:  # BLAS works on the shared matrix.
             return self._plan_outputs(np.zeros_like(self._centres))
-        noise = sampling.noise_probabilities(self._counts, settings.noise_exponent)
-        return self._plan_outputs(self._centres + settings.negative * self._all_centres * noise)
+        draws = settings.negative * self._all_centres
+        return self._plan_outputs(self._centres + draws * self._noise)
+
+    @cached_property
+    def _noise(self) -> Doubles:
+        return sampling.noise_probabilities(self._counts, self._settings.noise_exponent)
 
     @cached_property
     def _node_visits(self) -> Doubles:
@@ -130,17 +172,11 @@ class Workload:
         path_length = float(self._node_visits.sum()) / self._all_centres
         return 1 + self._settings.negative + path_length
 
-    @property
-    def _workers_to_plan_for(self) -> int:
-        # Merges may overshoot a little, which adds noise that wide windows cannot afford.
-        wide = self.tile_height < TILE_HEIGHT
-        return self.workers + (wide and self.workers > 1)
-
     def _plan_inputs(self, touches: Doubles) -> HotRows:
         pairs = self._context * self._outputs_per_step
         held = self._span / self._all_centres
-        return plan_hot_rows(touches, pairs, self._run, self._workers_to_plan_for, held)
+        return plan_hot_rows(touches, pairs, self._run, self.workers, held, self._wide)
 
     def _plan_outputs(self, visits: Doubles) -> HotRows:
-        height = self._inputs / self._steps
-        return plan_hot_rows(self._steps * visits, height, self._run, self._workers_to_plan_for)
+        touches, height = self._steps * visits, self._inputs / self._steps
+        return plan_hot_rows(touches, height, self._run, self.workers, steady=self._wide)
