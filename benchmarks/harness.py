@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -79,6 +80,16 @@ def alternate(jobs: Mapping[str, Callable[[], Result]], repeats: int) -> dict[st
 def median_seconds(runs: Iterable[Measurement]) -> float:
     """The median time of the runs."""
     return statistics.median(run.seconds for run in runs)
+
+
+def median_times(jobs: Mapping[str, Callable[[], Any]], repeats: int) -> dict[str, float]:
+    """Each job's median seconds, over alternating runs."""
+
+    def seconds(job: Callable[[], Any]) -> float:
+        return timed(job).seconds
+
+    runs = alternate({name: partial(seconds, job) for name, job in jobs.items()}, repeats)
+    return {name: statistics.median(times) for name, times in runs.items()}
 
 
 def five_scores(vectors: Any, data: Path) -> list[float]:

@@ -12,7 +12,6 @@ import argparse
 import csv
 import json
 import shutil
-import statistics
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
@@ -99,14 +98,6 @@ class Forms:
         return self.folder / name
 
 
-def medians(jobs: dict[str, Callable[[], Any]], repeats: int) -> dict[str, float]:
-    def seconds(job: Callable[[], Any]) -> float:
-        return harness.timed(job).seconds
-
-    runs = harness.alternate({name: partial(seconds, job) for name, job in jobs.items()}, repeats)
-    return {name: statistics.median(times) for name, times in runs.items()}
-
-
 def decompress(path: Path) -> None:
     with open_input(path) as stream:
         while stream.read(1 << 20):
@@ -124,7 +115,7 @@ def count(forms: Forms, options: Any) -> None:
     for mode, corpus in modes.items():
         classes = {"gensim": gensim.models.Word2Vec, "fastwv": Word2Vec}
         jobs = {name: partial(build, kind, **corpus) for name, kind in classes.items()}
-        theirs, ours = medians(dict(jobs), options.repeats).values()
+        theirs, ours = harness.median_times(jobs, options.repeats).values()
         print_row(mode, f"{theirs:.2f}", f"{ours:.2f}", f"{theirs / ours:.1f}x")
 
 
@@ -156,7 +147,7 @@ def read(forms: Forms, options: Any) -> None:
     for suffix in options.archives:
         archive = forms.archive(suffix)
         jobs |= {suffix: job(archive), f"{suffix}, only decompressed": partial(decompress, archive)}
-    times = medians(jobs, options.repeats)
+    times = harness.median_times(jobs, options.repeats)
     print_header("Source", "Seconds", "Million words/s", "Time over the text file's")
     for name, seconds in times.items():
         speed = len(forms.encoded.ids) / seconds / 1e6

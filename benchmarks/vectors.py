@@ -47,6 +47,12 @@ def both_sides(keys: list[str], matrix: np.ndarray) -> dict[str, Any]:
     return sides
 
 
+def random_sides(shape: tuple[int, int]) -> dict[str, Any]:
+    """`both_sides` of made-up vectors."""
+    matrix = np.random.default_rng(0).standard_normal(shape, np.float32) / 5
+    return both_sides([f"word{row}" for row in range(len(matrix))], matrix)
+
+
 def files(sides: dict[str, Any], folder: Path, binary: bool, repeats: int) -> None:
     """Time saving and loading."""
     kind, shared = "binary" if binary else "text", str(folder / "shared")
@@ -116,8 +122,7 @@ def main() -> None:
     arguments = parser.parse_args()
     repeats = arguments.repeats
 
-    matrix = np.random.default_rng(0).standard_normal(arguments.shape, np.float32) / 5
-    sides = both_sides([f"word{row}" for row in range(len(matrix))], matrix)
+    sides = random_sides(arguments.shape)
     harness.print_header("Job", "fastwv, s", "gensim, s", "Ratio")
     for kind in ("text", "binary"):
         if kind in arguments.parts:
