@@ -86,7 +86,9 @@ def median_times(jobs: Mapping[str, Callable[[], Any]], repeats: int) -> dict[st
     """Each job's median seconds, over alternating runs."""
 
     def seconds(job: Callable[[], Any]) -> float:
-        return timed(job).seconds
+        began = time.perf_counter()
+        job()
+        return time.perf_counter() - began
 
     runs = alternate({name: partial(seconds, job) for name, job in jobs.items()}, repeats)
     return {name: statistics.median(times) for name, times in runs.items()}

@@ -8,7 +8,6 @@ faster. Token lists are made before the clock starts.
 
 import argparse
 import os
-import statistics
 import tempfile
 from dataclasses import replace
 from functools import partial
@@ -88,29 +87,13 @@ def compare(job: str, options: Any) -> None:
         print_row(job, name, *speed, *scores)
 
 
-def scaling(options: Any) -> None:
-    """Training alone, on one worker and on all, in five alternating pairs of single epochs."""
-    from fastwv import Word2Vec
-    from fastwv.corpus import encode_corpus
-
-    corpus = encode_corpus(options.corpus)
-
-    def seconds(job: str, workers: int) -> float:
-        return Word2Vec(corpus, **JOBS[job], epochs=1, workers=workers).total_train_time
-
-    print_header("Job", f"Speed-up with {options.workers} workers: median", "worst")
-    for job in ("skipgram", "cbow"):
-        ratios = [seconds(job, 1) / seconds(job, options.workers) for _ in range(5)]
-        print_row(job, f"{statistics.median(ratios):.2f}x", f"{min(ratios):.2f}x")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("corpus", type=Path, help="an uncompressed text file")
     parser.add_argument("--data", type=Path, help="the folder that holds eval/; else no scores")
-    jobs = ["read", *JOBS, "scaling"]
+    jobs = ["read", *JOBS]
     parser.add_argument("--jobs", nargs="+", choices=jobs, default=["read", "skipgram", "cbow"])
     parser.add_argument("--gensim-modes", nargs="+", choices=MODES, default=MODES)
     parser.add_argument("--epochs", type=int, default=5)
@@ -122,10 +105,7 @@ def main() -> None:
     scores = harness.SCORE_NAMES if options.data else ()
     print_header("Job", "Trainer", "Seconds", "Against gensim", "Peak MB", *scores)
     for job in options.jobs:
-        if job != "scaling":
-            compare(job, options)
-    if "scaling" in options.jobs:
-        scaling(options)
+        compare(job, options)
 
 
 if __name__ == "__main__":

@@ -14,12 +14,12 @@ Ids: TypeAlias = NDArray[np.int32]
 Counts: TypeAlias = NDArray[np.int64]
 
 # Two lines, since some processors fetch them in pairs.
-_ALIGNMENT = 128
+ALIGNMENT = 128
 
 
 def aligned_zeros(*shape: int) -> Floats:
     """A C-contiguous float32 array that shares no cache line with any other object."""
     size = math.prod(shape)
-    block = np.zeros(size + 2 * _ALIGNMENT // 4, np.float32)
-    skip = -block.ctypes.data % _ALIGNMENT // 4
+    block = np.zeros(size + 2 * ALIGNMENT // 4, np.float32)
+    skip = -block.ctypes.data % ALIGNMENT // 4
     return block[skip : skip + size].reshape(shape)

@@ -12,6 +12,8 @@ from contextlib import closing
 from itertools import islice
 from typing import TypeVar
 
+from fastwv.machine import usable_cores
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 State = TypeVar("State")
@@ -132,3 +134,18 @@ def run(work: Callable[[Item], Result], items: Iterable[Item], workers: int) -> 
     """Return ``work(item)`` for every item, computed on `workers` threads."""
     with imap(work, items, workers) as results:
         return list(results)
+
+
+def row_blocks(rows: int, dim: int, floats: int) -> list[slice]:
+    """Slices of a matrix's rows that hold about that many floats each."""
+    step = max(floats // max(dim, 1), 1)
+    return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
+
+
+def for_blocks(work: Callable[[slice], object], shape: tuple[int, ...], floats: int) -> None:
+    """Call `work` for each of a matrix's `row_blocks`, on all cores if there are several."""
+    blocks = row_blocks(shape[0], shape[1], floats)
+    if len(blocks) > 1:
+        run(work, blocks, usable_cores())
+    elif blocks:
+        work(blocks[0])

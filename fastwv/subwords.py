@@ -10,7 +10,6 @@ from fastwv import parallel
 from fastwv._native.ngrams import BucketIndex, BucketRows, hash_words
 from fastwv.arrays import Counts, Floats, Ids, Key, aligned_zeros
 from fastwv.limits import MAX_BUCKETS, MAX_NGRAM_LENGTH, MAX_TOKEN_BYTES
-from fastwv.machine import usable_cores
 
 END_OF_LINE = b"</s>"
 """fastText's word for a line break, which has no n-grams."""
@@ -121,12 +120,14 @@ class NgramTable:
         """A new matrix with the row of each bucket."""
         rows = aligned_zeros(len(buckets), self.rows.shape[1])
         reader = self._reader
-        _in_blocks(lambda span: reader.take(buckets[span], rows[span]), rows, _FLOATS_PER_BLOCK)
+        parallel.for_blocks(
+            lambda span: reader.take(buckets[span], rows[span]), rows.shape, _FLOATS_PER_BLOCK
+        )
         return rows
 
     def blocks(self, bucket: int) -> Iterator[Floats]:
         """The full table, a few megabytes at a time."""
-        for span in _spans(bucket, self.rows.shape[1], _FLOATS_PER_BLOCK):
+        for span in parallel.row_blocks(bucket, self.rows.shape[1], _FLOATS_PER_BLOCK):
             if self.buckets is None:
                 yield self.rows[span]
             else:
@@ -141,7 +142,7 @@ class NgramTable:
             starts = words.starts[span.start : span.stop + 1]
             reader.average(starts, words.buckets, None if own is None else own[span], means[span])
 
-        _in_blocks(average, means, _FLOATS_PER_AVERAGE)
+        parallel.for_blocks(average, means.shape, _FLOATS_PER_AVERAGE)
         return means
 
     def storing(self, buckets: Ids, bucket: int) -> tuple["NgramTable", Ids]:
@@ -179,16 +180,3 @@ class NgramTable:
         if self.rows.flags.carray:
             return self
         return NgramTable(np.array(self.rows, order="C"), self.buckets, self.seed)
-
-
-def _spans(rows: int, dim: int, floats: int) -> list[slice]:
-    step = max(floats // max(dim, 1), 1)
-    return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
-
-
-def _in_blocks(work: Any, matrix: Floats, floats: int) -> None:
-    spans = _spans(len(matrix), matrix.shape[1], floats)
-    if len(spans) > 1:
-        parallel.run(work, spans, usable_cores())
-    elif spans:
-        work(spans[0])

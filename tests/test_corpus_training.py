@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -99,3 +100,24 @@ def test_training_finishes_with_more_ids_than_memory(tmp_path):
     root = Path(fastwv.__file__).parents[1]
     subprocess.run([sys.executable, "-c", UNDER_A_CAP], check=True, env=environment, cwd=root)
     assert not os.listdir(tmp_path)
+
+
+@pytest.mark.parametrize("form", ["file", "lists", "array"])
+def test_short_sentences_cost_no_python_call_each(form, tmp_path):
+    walks = np.random.default_rng(0).integers(0, 50, (50_000, 4))
+    path = tmp_path / "text"
+    np.savetxt(path, walks, "%d")
+    source, calls = {"file": path, "lists": walks.tolist(), "array": walks}[form], []
+    Word2Vec(walks[:99], **SETTINGS)  # for the imports
+
+    def count(frame, event, argument):
+        calls.append(event == "call")
+
+    threading.setprofile(count)
+    sys.setprofile(count)
+    try:
+        Word2Vec(source, **SETTINGS)
+    finally:
+        sys.setprofile(None)
+        threading.setprofile(None)
+    assert 0 < sum(calls) < len(walks) / 5

@@ -316,3 +316,16 @@ def test_intersecting_takes_shared_rows_and_locks_them(content):
     assert wv.vectors_lockf.tolist() == [0, 1, 0]
     with pytest.raises(FormatError, match="vector_size is 20"):
         sample().intersect_word2vec_format(io.BytesIO(content), binary=content is BINARY)
+
+
+@pytest.mark.parametrize("form", ["text", "binary", "native"])
+def test_loading_holds_no_second_copy(tmp_path, form):
+    wv, path = KeyedVectors(2000), tmp_path / "vectors"
+    wv.add_vectors([f"w{row}" for row in range(5000)], np.ones((5000, 2000)))
+    wv.save(path) if form == "native" else wv.save_word2vec_format(path, binary=form == "binary")
+    tracemalloc.start()
+    loaded = fastwv.load(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert loaded.vectors.shape == wv.vectors.shape
+    assert peak < 1.6 * wv.vectors.nbytes

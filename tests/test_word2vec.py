@@ -13,6 +13,7 @@ from toy import topic_precision, topic_text
 
 import fastwv
 from fastwv import Word2Vec, utils
+from fastwv.models import weights
 
 TEXT = topic_text()
 sentences = st.lists(st.lists(st.sampled_from("abcdefghij"), max_size=12), min_size=1, max_size=12)
@@ -294,3 +295,9 @@ def test_version_1_stays_readable():
     assert model.score([sentence]) == pytest.approx([-12.66024], rel=1e-4)
     model.resume([sentence] * 50)
     assert len(model.history) == 4
+
+
+def test_first_weights_do_not_depend_on_the_blocks_that_fill_them(monkeypatch):
+    monkeypatch.setattr(weights, "_FLOATS_PER_BLOCK", 21)
+    expected = (np.random.default_rng(5).random((50, 7), np.float32) * 2 - 1) / 7
+    np.testing.assert_array_equal(weights.random_rows(None, 0, 50, 7, seed=5), expected)

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t, uint16_t
+from libc.stdint cimport int32_t, int64_t
 
 from fastwv._native.kernels cimport fwv_kernels, fwv_prefetch
 
@@ -34,6 +34,8 @@ cdef class HogwildRows(Rows):
     cdef const int32_t[::1] hot_rows
     cdef const int32_t[::1] periods
     cdef float *snapshots
+    cdef readonly int64_t merges
+    cdef int64_t touches_granted  # to slot 0
 
 
 cdef inline float *place_of(Rows rows, Py_ssize_t row, Py_ssize_t slot) noexcept nogil:

@@ -8,4 +8,6 @@ class Rows:
     def __init__(self, matrix: Floats, plan: Any, locks: Floats | None = None) -> None: ...
 
 class HogwildRows(Rows):
+    merges: int
+    shared_touches: int
     def flush(self) -> None: ...

@@ -7,13 +7,13 @@ trains a private copy of each, and merges it after a set number of touches.
 """
 
 cimport cython
-from libc.stdint cimport INT32_MAX
+from libc.stdint cimport INT32_MAX, int64_t
 
 from fastwv._native.kernels cimport active_kernels, fwv_rows, padded
 
 import numpy as np
 
-from fastwv.arrays import aligned_zeros
+from fastwv.arrays import ALIGNMENT
 
 
 cdef class WorkerMemory:
@@ -25,9 +25,10 @@ cdef class WorkerMemory:
 
     cdef void *allocate(self, Py_ssize_t size) except NULL:
         """Zeroed, aligned bytes that live as long as this object."""
-        block = aligned_zeros(size // sizeof(float) + 1)
+        block = np.zeros(size + 2 * <size_t>ALIGNMENT, np.uint8)
         self._blocks.append(block)
-        return <void *><size_t>block.ctypes.data
+        cdef unsigned char[::1] view = block
+        return &view[0] + -<size_t>&view[0] % <size_t>ALIGNMENT
 
 
 cdef class Rows(WorkerMemory):
@@ -67,6 +68,7 @@ cdef class HogwildRows(Rows):
     cdef Py_ssize_t renew(self, Py_ssize_t row, Py_ssize_t slot) noexcept nogil:
         """Add a hot row's change to the shared row, and read that back."""
         if slot == 0:
+            self.touches_granted += <int64_t>INT32_MAX - self.touches_left[0]
             self.touches_left[0] = INT32_MAX
             return 0
         cdef float *shared = self.shared + row * self.dim
@@ -77,11 +79,17 @@ cdef class HogwildRows(Rows):
         cdef float factor = damping(self, way, self.workers * way)
         cdef fwv_rows rows = fwv_rows(&shared, 1, &factor, 0)
         if way > 0:
+            self.merges += 1
             self.kernels.spread(copy, snapshot, &rows, self.dim)
         factor = 1
         self.kernels.pool(copy, snapshot, &rows, self.dim)
         self.touches_left[slot] = period
         return slot
+
+    @property
+    def shared_touches(self):
+        """Updates made straight to shared rows; `merges` counts those made through hot rows."""
+        return self.touches_granted - self.touches_left[0]
 
     def flush(self):
         """Merge every hot row, so that the shared matrix holds all of this worker's training."""

@@ -4,7 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from fastwv import parallel
 from fastwv.arrays import Floats, Ids, aligned_zeros
+
+_FLOATS_PER_BLOCK = 1 << 19
 
 
 def zero_rows(old: Floats | None, kept: int, rows: int, dim: int) -> Floats:
@@ -20,10 +23,19 @@ def random_rows(old: Floats | None, kept: int, rows: int, dim: int, seed: int | 
     matrix = zero_rows(old, kept, rows, dim)
     fresh = matrix[kept:]
     entropy = None if seed is None else [int(seed), kept] if kept else int(seed)
-    np.random.default_rng(entropy).random(dtype=np.float32, out=fresh)
-    fresh *= 2
-    fresh -= 1
-    fresh /= dim
+    seeds = np.random.SeedSequence(entropy)
+
+    def fill(span: slice) -> None:
+        # Each block takes up the one stream at its own place; a draw yields two floats.
+        draws, odd = divmod(span.start * dim, 2)
+        stream = np.random.Generator(np.random.PCG64(seeds).advance(draws))
+        stream.random(odd, np.float32)
+        block = stream.random(dtype=np.float32, out=fresh[span])
+        block *= 2
+        block -= 1
+        block /= dim
+
+    parallel.for_blocks(fill, fresh.shape, _FLOATS_PER_BLOCK)
     return matrix
 
 

@@ -1,4 +1,4 @@
-"""The two ways in which SGD workers share an epoch: Hogwild, and deterministic rounds."""
+"""The ways in which SGD workers share an epoch, chiefly Hogwild and deterministic rounds."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -48,6 +48,20 @@ def hogwild(
             member.window.flush()
             for rows in member.matrices:
                 rows.flush()
+
+
+@contextmanager
+def without_threads(
+    members: list[Member[HogwildRows]],
+    train: Callable[[Member[HogwildRows], Task], Tally],
+    tasks: Iterable[Task],
+) -> Iterator[Iterator[Tally]]:
+    """The only member trains on the caller's thread."""
+    [member] = members
+    try:
+        yield map(partial(train, member), tasks)
+    finally:
+        member.window.flush()
 
 
 @contextmanager

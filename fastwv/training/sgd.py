@@ -17,7 +17,7 @@ from fastwv._native.subword_window import SubwordWindow
 from fastwv._native.window import Window
 from fastwv.arrays import Counts, Floats
 from fastwv.corpus import Piece
-from fastwv.training.crew import Member, hogwild, in_rounds
+from fastwv.training.crew import Member, hogwild, in_rounds, without_threads
 from fastwv.training.epoch import DivergenceError, Tally
 from fastwv.training.holding import Holding
 from fastwv.training.hot_rows import HotRows
@@ -110,11 +110,13 @@ class SgdTrainer:
                 raise DivergenceError.at_rate(run.first_rate)
             return Tally(loss, predictions, words, stop - start)
 
-        kind, work = (RoundRows, in_rounds) if self._workload.in_rounds else (HogwildRows, hogwild)
-        each_seeds = seeds.spawn(self._workload.workers)
+        workload, dim = self._workload, weights.words.shape[1]
+        racing = without_threads if workload.is_brief(dim) else hogwild
+        kind, work = (RoundRows, in_rounds) if workload.in_rounds else (HogwildRows, racing)
+        each_seeds = seeds.spawn(workload.workers)
         members = self._members(kind, weights, keep, each_seeds, schedule.first_rate)
         total = Tally()
-        with work(members, train, self._tasks(weights.words.shape[1])) as tallies:
+        with work(members, train, self._tasks(dim)) as tallies:
             for tally in tallies:
                 total.add(tally)
                 report(tally.raw_words, total.mean_loss)

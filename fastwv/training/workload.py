@@ -93,11 +93,19 @@ class Workload:
     def in_rounds(self) -> bool:
         return self._settings.deterministic and self.workers > 1
 
+    def is_brief(self, dim: int) -> bool:
+        """Whether an epoch ends so soon that it needs no thread for Ctrl-C to interrupt."""
+        tokens = max(self._run.words, _LEAST_TASK_TOKENS)
+        return self.workers == 1 and tokens <= self._tokens_in_a_moment(dim)
+
+    def _tokens_in_a_moment(self, dim: int) -> float:
+        return _WORK_PER_TASK / (self.pairs_per_token * (dim + 32))
+
     def task_tokens(self, dim: int) -> int:
         """How many tokens a worker trains at a time."""
-        by_time = _WORK_PER_TASK / (self.pairs_per_token * (dim + 32))
-        by_share = self._run.words / (_TASKS_PER_WORKER * self.workers)
-        size = min(by_time, by_share)
+        size = self._tokens_in_a_moment(dim)
+        if self.workers > 1:
+            size = min(size, self._run.words / (_TASKS_PER_WORKER * self.workers))
         if self.in_rounds:
             size = min(size, max(stale_tokens(self._run) / self.workers, _LEAST_TURN_TOKENS))
         return max(int(size), _LEAST_TASK_TOKENS)
