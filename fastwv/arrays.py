@@ -23,3 +23,10 @@ def aligned_zeros(*shape: int) -> Floats:
     block = np.zeros(size + 2 * ALIGNMENT // 4, np.float32)
     skip = -block.ctypes.data % ALIGNMENT // 4
     return block[skip : skip + size].reshape(shape)
+
+
+def aligned_copy(array: Floats) -> Floats:
+    """A copy, laid out as by `aligned_zeros`."""
+    copy = aligned_zeros(*array.shape)
+    copy[...] = array
+    return copy

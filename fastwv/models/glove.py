@@ -22,7 +22,8 @@ from fastwv.models.cooccurrences import Cooccurrences, count_corpus
 from fastwv.models.keyedvectors import KeyedVectors
 from fastwv.training.cooccurrence import CountSettings
 from fastwv.training.epoch import Tally
-from fastwv.training.glove import Factors, GloveTrainer, Side
+from fastwv.training.glove import Factors, GloveTrainer, GroupedTrainer, Side
+from fastwv.training.remote import RemoteCorpus
 from fastwv.training.settings import Run, real_number, switch, worker_count
 
 _ARRAYS = ("context_vectors", "word_biases", "context_biases", "_word_squares", "_context_squares")
@@ -290,17 +291,24 @@ class GloVe(EmbeddingModel):
         )
 
     def _trainer(self, corpus: Corpus, run: Run) -> EpochTrainer:
+        trainer = self._glove_trainer(corpus)
+        if trainer is None:
+            return lambda run, seeds, report: Tally(raw_words=run.words)
+        # The arrays are fetched for each epoch, since a callback may have rebound them.
+        return lambda run, seeds, report: trainer.train_epoch(self._factors(), run, seeds, report)
+
+    def _glove_trainer(self, corpus: Corpus) -> GroupedTrainer | None:
+        """None if nothing co-occurs."""
+        objective = int(self.vector_size), self.x_max, self.power
+        if isinstance(corpus, RemoteCorpus):
+            return corpus.glove_trainer(self._count_settings(), self.wv.key_to_index, *objective)
         if isinstance(corpus, _Counted):
             tiles, rows = corpus.counts._tiles, self._rows_of(corpus.counts.keys)
         else:
             tiles = count_corpus(corpus, self.wv.key_to_index, self._count_settings())
             rows = np.arange(tiles.words)
-        if not tiles.tickets:
-            return lambda run, seeds, report: Tally(raw_words=run.words)
-        dim, workers = int(self.vector_size), worker_count(self.workers)
-        trainer = GloveTrainer(tiles, rows, dim, self.x_max, self.power, workers)
-        # The arrays are fetched for each epoch, since a callback may have rebound them.
-        return lambda run, seeds, report: trainer.train_epoch(self._factors(), run, seeds, report)
+        workers = worker_count(self.workers)
+        return GloveTrainer(tiles, rows, *objective, workers) if tiles.tickets else None
 
     def _rows_of(self, keys: list[Key]) -> NDArray[np.intp]:
         try:

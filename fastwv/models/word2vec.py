@@ -14,6 +14,7 @@ from fastwv.models.base import EmbeddingModel, EpochTrainer
 from fastwv.models.callbacks import CallbackAny2Vec
 from fastwv.models.keyedvectors import KeyedVectors
 from fastwv.models.vocabulary import NothingToTrainError
+from fastwv.training.remote import RemoteCorpus, SgdEpochs
 from fastwv.training.settings import (
     Run,
     SgdSettings,
@@ -274,23 +275,30 @@ class Word2Vec(EmbeddingModel):
     def _ngram_rows(self) -> RowLists | None:
         return None
 
-    def _sgd_trainer(self, corpus: Corpus, run: Run, settings: SgdSettings) -> SgdTrainer:
-        counts = self._counts()
+    def _tree_in_use(self) -> sampling.Tree | None:
         if self.hs and self._tree is None:
-            self._tree = sampling.Tree.huffman(counts)
+            self._tree = sampling.Tree.huffman(self._counts())
+        return self._tree if self.hs else None
+
+    def _sgd_trainer(self, corpus: Corpus, run: Run, settings: SgdSettings) -> SgdTrainer:
         return SgdTrainer(
             settings,
             run,
-            counts,
+            self._counts(),
             corpus.reader(self.wv.key_to_index),
-            tree=self._tree if self.hs else None,
+            tree=self._tree_in_use(),
             ngrams=self._ngram_rows(),
         )
 
     def _trainer(self, corpus: Corpus, run: Run) -> EpochTrainer:
         if len(self.wv.index_to_key) == 1 and (self.softmax or not self.negative):
             raise NothingToTrainError("a softmax over a vocabulary of one word cannot learn")
-        trainer = self._sgd_trainer(corpus, run, self._sgd_settings())
+        trainer: SgdEpochs
+        if isinstance(corpus, RemoteCorpus):
+            tables = self._counts(), self.wv.key_to_index, self._tree_in_use(), self._ngram_rows()
+            trainer = corpus.sgd_trainer(self._sgd_settings(), *tables)
+        else:
+            trainer = self._sgd_trainer(corpus, run, self._sgd_settings())
         # The arrays are fetched for each epoch, since a callback may have rebound them.
         return lambda run, seeds, report: trainer.train_epoch(self._weights(), run, seeds, report)
 

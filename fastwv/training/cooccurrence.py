@@ -59,12 +59,27 @@ class CountSettings:
 
 
 def count_pieces(pieces: Iterable[Piece], words: int, settings: CountSettings) -> Tiles:
-    """Count one pass over a corpus. The result depends on neither the budget nor the workers.
+    """Count one pass over a corpus. The result depends on neither the budget nor the workers."""
+    builder = TileBuilder(words, settings.symmetric, settings.budget)
+    with builder.building() as tiles:
+        count_into(builder, pieces, words, settings, finish=True)
+    return tiles
+
+
+def count_into(
+    builder: TileBuilder,
+    pieces: Iterable[Piece],
+    words: int,
+    settings: CountSettings,
+    *,
+    finish: bool,
+) -> None:
+    """Give a builder the entries of one pass; with `finish`, they are all that it will get.
 
     Beside the builder's share of the budget, a quarter holds a stretch of the corpus, an eighth is
     the workers', and an eighth is spare. The counts of all stretches but the last wait on disk.
     """
-    builder = TileBuilder(words, settings.symmetric, settings.budget)
+    group_size = -(-words // builder.groups)
     room = min(settings.budget // 4 // _BYTES_PER_TOKEN, _MOST_TOKENS_AT_ONCE)
     stretch = Stretch(words, builder.groups, settings.window, settings.distance_weighting, room)
     affordable = max(settings.budget // 16 // (words * _BYTES_PER_WORD), 1)
@@ -82,10 +97,10 @@ def count_pieces(pieces: Iterable[Piece], words: int, settings: CountSettings) -
     def count_stretch(*, last: bool) -> None:
         def count_group(counter: RowCounter, group: int) -> None:
             place = 0
-            while place < tiles.group_size and not stopped:
+            while place < group_size and not stopped:
                 place, entries, bounds = counter.count(group, place)
                 builder.add(group, entries, bounds, spill=not last)
-            if last and not stopped:
+            if last and finish and not stopped:
                 builder.finish(group)
 
         stretch.index()
@@ -93,12 +108,10 @@ def count_pieces(pieces: Iterable[Piece], words: int, settings: CountSettings) -
         with imap_with(counters, count_group, groups, interrupt=stop_all) as finished:
             list(finished)
 
-    with builder.building() as tiles:
-        for piece in pieces:
-            token = stretch.take(piece, 0)
-            while token < len(piece.ids):
-                count_stretch(last=False)
-                stretch.advance()
-                token = stretch.take(piece, token)
-        count_stretch(last=True)
-    return tiles
+    for piece in pieces:
+        token = stretch.take(piece, 0)
+        while token < len(piece.ids):
+            count_stretch(last=False)
+            stretch.advance()
+            token = stretch.take(piece, token)
+    count_stretch(last=True)

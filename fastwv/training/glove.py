@@ -5,9 +5,12 @@ every row meets its tiles in an order that the seed alone decides.
 """
 
 import math
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import reduce
+from operator import add
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +22,9 @@ from fastwv.training.epoch import DivergenceError, Tally
 from fastwv.training.progress import Report
 from fastwv.training.settings import Run, Schedule
 from fastwv.training.tiles import Tiles
+
+Totals: TypeAlias = tuple[int, float, float, float]
+"""Of some tiles: the cells, the loss, the loss of zero weights, and the cells' total weight."""
 
 # Cells times dimensions below which another thread costs more than it saves.
 _LEAST_WORK_PER_WORKER = 5_000_000
@@ -47,106 +53,110 @@ class Factors:
     summed: bool
 
 
-class _Step(NamedTuple):
+class Step(NamedTuple):
+    """One tile's turn."""
+
     row_group: int
     column_group: int
     rate: float
     seed: int
 
 
-class GloveTrainer:
-    """Trains the epochs of one run. Word i of the `tiles` is row ``rows[i]`` of the weights."""
+class Group(NamedTuple):
+    """The padded vectors of a group of words or contexts, and their states."""
+
+    rows: Floats
+    states: Floats
+
+
+def epoch_steps(groups: int, run: Run, seeds: np.random.SeedSequence) -> list[Step]:
+    """Every tile once, diagonal by diagonal, with the columns' groups in a random order.
+
+    The rows' groups keep their order, so that machines can each keep a range of them.
+    """
+    random = np.random.default_rng(seeds)
+    diagonal, row_group = np.divmod(np.arange(groups**2), groups)
+    schedule = Schedule.for_next_epoch(run)
+    columns = (
+        row_group,
+        random.permutation(groups)[(row_group + diagonal) % groups],
+        np.linspace(schedule.first_rate, schedule.last_rate, groups**2, endpoint=False),
+        random.integers(2**63, size=groups**2),
+    )
+    return list(map(Step, *(column.tolist() for column in columns)))
+
+
+def train_tile(
+    worker: TileWorker, tiles: Tiles, step: Step, words: Group, contexts: Group
+) -> Totals:
+    """Take a step, given the weights of its two groups."""
+    tile = step.row_group, step.column_group
+    if tiles.symmetric and step.row_group > step.column_group:
+        # The step treats both sides alike, so they can swap to suit the mirrored tile.
+        tile, words, contexts = (step.column_group, step.row_group), contexts, words
+    if tile not in tiles.tickets:
+        return 0, 0, 0, 0
+    cells = tiles.shelf.get(tiles.tickets[tile])
+    return len(cells), *worker.train(cells, words, contexts, step.rate, step.seed)
+
+
+def total_of(totals: Iterable[Totals]) -> Totals:
+    """Their sum, taken in order."""
+    return cast(Totals, tuple(reduce(add, each) for each in zip(*totals, strict=True)))
+
+
+class GroupedTrainer(ABC):
+    """Trains the epochs of one run, on a copy of the weights that is laid out group by group.
+
+    Word i of the counts is row ``rows[i]`` of the weights.
+    """
 
     def __init__(
-        self,
-        tiles: Tiles,
-        rows: NDArray[np.intp],
-        dim: int,
-        x_max: float,
-        power: float,
-        workers: int,
+        self, cells: int, groups: int, rows: NDArray[np.intp], dim: int, workers: int
     ) -> None:
-        self._tiles, self._dim, self._x_max, self._power = tiles, dim, x_max, power
-        self._cells = len(tiles)
-        groups = tiles.groups
+        self._cells, self._groups, self._dim = cells, groups, dim
         self._members = [rows[group::groups] for group in range(groups)]
-        worthwhile = self._cells * dim // _LEAST_WORK_PER_WORKER
+        worthwhile = cells * dim // _LEAST_WORK_PER_WORKER
         self._workers = max(min(workers, groups - 1, worthwhile), 1)
         # Each group's rows lie together while they train, which spares the cache and the TLB.
-        self._rows = aligned_zeros(2, groups, tiles.group_size, row_stride(dim))
-        self._states = aligned_zeros(2, groups, tiles.group_size, 4)
+        size = len(self._members[0])
+        self._rows = aligned_zeros(2, groups, size, row_stride(dim))
+        self._states = aligned_zeros(2, groups, size, 4)
         self._first_reach: float | None = None
+
+    @abstractmethod
+    def _sweep(self, steps: list[Step], tell: Callable[[Totals], None]) -> Totals:
+        """Take the steps, and now and then `tell` the totals so far."""
 
     def train_epoch(
         self, factors: Factors, run: Run, seeds: np.random.SeedSequence, report: Report
     ) -> Tally:
         """Train the run's next epoch. One that fails or is cut short changes no weight."""
-        groups = self._tiles.groups
-        parallel.run(lambda group: self._pack(factors, group), range(groups), self._workers)
+        groups = range(self._groups)
+        parallel.run(lambda group: self._pack(factors, group), groups, self._workers)
         if self._first_reach is None:
             self._first_reach = self._reach()
-        workers = [TileWorker(self._dim, self._x_max, self._power) for _ in range(self._workers)]
+        told = 0
 
-        def stop_all() -> None:
-            for worker in workers:
-                worker.stop()
+        def tell(totals: Totals) -> None:
+            nonlocal told
+            cells, loss, *_ = totals
+            if not math.isfinite(loss):
+                raise DivergenceError.at_rate(run.first_rate)
+            words = max(run.words * cells // self._cells - told, 0)
+            report(words, loss / max(cells, 1))
+            told += words
 
-        # Any groups - 1 steps in a row are independent, and no more are ever under way.
-        independent = max(groups - 1, 1)
-        ahead = 1 if self._workers == 1 else min(2 * self._workers, independent)
-        tasks = self._tasks(run, seeds, independent // ahead)
-        loss = loss_at_zero = weight = 0.0
-        cells = 0
-        with parallel.imap_with(
-            workers, self._train_tiles, tasks, interrupt=stop_all, ahead=ahead
-        ) as results:
-            for totals in results:
-                told = run.words * cells // self._cells
-                for tile_cells, tile_loss, tile_loss_at_zero, tile_weight in totals:
-                    cells, loss = cells + tile_cells, loss + tile_loss
-                    loss_at_zero, weight = loss_at_zero + tile_loss_at_zero, weight + tile_weight
-                if not math.isfinite(loss):
-                    raise DivergenceError.at_rate(run.first_rate)
-                report(run.words * cells // self._cells - told, loss / max(cells, 1))
-
+        cells, loss, loss_at_zero, weight = self._sweep(epoch_steps(self._groups, run, seeds), tell)
         worst_start = loss_at_zero + weight * (1 + self._first_reach**2) / 2
         # A row that the last steps ruined shows in no loss, but in its sums of squares.
         if not (loss <= _DIVERGED_LOSS * worst_start and np.isfinite(self._states).all()):
             raise DivergenceError.at_rate(run.first_rate)
-        parallel.run(lambda group: self._unpack(factors, group), range(groups), self._workers)
+        parallel.run(lambda group: self._unpack(factors, group), groups, self._workers)
         return Tally(loss, cells, run.words, run.words)
 
-    def _tasks(self, run: Run, seeds: np.random.SeedSequence, size: int) -> Iterator[list[_Step]]:
-        """Every tile once, diagonal by diagonal, with the groups in a random order."""
-        groups = self._tiles.groups
-        random = np.random.default_rng(seeds)
-        row_groups, column_groups = random.permutation(groups), random.permutation(groups)
-        diagonal, place = np.divmod(np.arange(groups**2), groups)
-        schedule = Schedule.for_next_epoch(run)
-        columns = (
-            row_groups[place],
-            column_groups[(place + diagonal) % groups],
-            np.linspace(schedule.first_rate, schedule.last_rate, groups**2, endpoint=False),
-            random.integers(2**63, size=groups**2),
-        )
-        for first in range(0, groups**2, size):
-            yield list(map(_Step, *(column[first : first + size].tolist() for column in columns)))
-
-    def _train_tiles(
-        self, worker: TileWorker, steps: list[_Step]
-    ) -> list[tuple[int, float, float, float]]:
-        tiles, totals = self._tiles, []
-        for row_group, column_group, rate, seed in steps:
-            tile = row_group, column_group
-            words = self._rows[0, row_group], self._states[0, row_group]
-            contexts = self._rows[1, column_group], self._states[1, column_group]
-            if tiles.symmetric and row_group > column_group:
-                # The step treats both sides alike, so they can swap to suit the mirrored tile.
-                tile, words, contexts = (column_group, row_group), contexts, words
-            if tile in tiles.tickets:
-                cells = tiles.shelf.get(tiles.tickets[tile])
-                totals.append((len(cells), *worker.train(cells, words, contexts, rate, seed)))
-        return totals
+    def _group(self, side: int, number: int) -> Group:
+        return Group(self._rows[side, number], self._states[side, number])
 
     def _pack(self, factors: Factors, group: int) -> None:
         members = self._members[group]
@@ -181,3 +191,47 @@ class GloveTrainer:
         if not (math.isfinite(reach) and self._states[..., _SQUARES].min() > 0):
             raise ValueError("the model's weights hold values that are not finite")
         return reach
+
+
+class GloveTrainer(GroupedTrainer):
+    """Trains on this machine's threads."""
+
+    def __init__(
+        self,
+        tiles: Tiles,
+        rows: NDArray[np.intp],
+        dim: int,
+        x_max: float,
+        power: float,
+        workers: int,
+    ) -> None:
+        super().__init__(len(tiles), tiles.groups, rows, dim, workers)
+        self._tiles, self._x_max, self._power = tiles, x_max, power
+
+    def _sweep(self, steps: list[Step], tell: Callable[[Totals], None]) -> Totals:
+        workers = [TileWorker(self._dim, self._x_max, self._power) for _ in range(self._workers)]
+
+        def stop_all() -> None:
+            for worker in workers:
+                worker.stop()
+
+        # Any groups - 1 steps in a row are independent, and no more are ever under way.
+        independent = max(self._groups - 1, 1)
+        ahead = 1 if self._workers == 1 else min(2 * self._workers, independent)
+        size = independent // ahead
+        tasks = (steps[first : first + size] for first in range(0, len(steps), size))
+        total: Totals = 0, 0, 0, 0
+        with parallel.imap_with(
+            workers, self._train_tiles, tasks, interrupt=stop_all, ahead=ahead
+        ) as results:
+            for totals in results:
+                total = total_of([total, *totals])
+                tell(total)
+        return total
+
+    def _train_tiles(self, worker: TileWorker, steps: list[Step]) -> list[Totals]:
+        group = self._group
+        return [
+            train_tile(worker, self._tiles, s, group(0, s.row_group), group(1, s.column_group))
+            for s in steps
+        ]

@@ -143,21 +143,30 @@ class TileBuilder:
                 ticket = self._waiting.put(entries[start:stop], spill=spill)
                 self._parts[row_group][column_group].append(ticket)
 
-    def finish(self, row_group: int) -> None:
-        """Make the tiles of a group of rows that has all its entries."""
-        tiles, parts = self._tiles, self._parts[row_group]
+    def take(self, row_group: int) -> Iterator[tuple[int, Entries]]:
+        """Remove a group of rows, and give its entries for each group of columns."""
+        parts = self._parts[row_group]
         while parts:
             column_group, tickets = parts.popitem()
-            # As bytes, which NumPy copies many times faster than records.
-            data = np.empty(sum(ticket.size for ticket in tickets) * ENTRY.itemsize, np.uint8)
-            filled = 0
-            for ticket in tickets:
-                part = self._waiting.take(ticket).view(np.uint8)
-                data[filled : filled + len(part)] = part
-                filled += len(part)
-            cells = make_tile(data.view(ENTRY), tiles.group_size)
-            if len(cells):
+            size = sum(ticket.size for ticket in tickets)
+            yield column_group, joined_entries(map(self._waiting.take, tickets), size)
+
+    def finish(self, row_group: int) -> None:
+        """Make the tiles of a group of rows that has all its entries."""
+        tiles = self._tiles
+        for column_group, entries in self.take(row_group):
+            if len(cells := make_tile(entries, tiles.group_size)):
                 tiles.tickets[row_group, column_group] = tiles.shelf.put(cells)
+
+
+def joined_entries(parts: Iterable[Entries], size: int) -> Entries:
+    """A new array of parts that hold `size` entries in all."""
+    # As bytes, which NumPy copies many times faster than records.
+    data, filled = np.empty(size * ENTRY.itemsize, np.uint8), 0
+    for part in parts:
+        data[filled : filled + part.nbytes] = part.view(np.uint8)
+        filled += part.nbytes
+    return data.view(ENTRY)
 
 
 def cells_at_once(budget: int, workers: int) -> int:
