@@ -27,6 +27,7 @@ INLINE void pool_block(const int slices, ptrdiff_t k, int lanes, float *sum, flo
     const ptrdiff_t step = list->step;
     for (float **rows = list->rows, **end = rows + list->count; rows < end; rows++) {
         const float *row = *rows + k;
+        ONE_ADDRESS(row);
         const vec factor = vec_set(*factors);
         factors += step;
         UNROLL for (int s = 0; s < slices; s++) {
@@ -47,6 +48,7 @@ INLINE void spread_block(const int slices, ptrdiff_t k, int lanes, const float *
     const ptrdiff_t step = list->step;
     for (float **rows = list->rows, **end = rows + list->count; rows < end; rows++) {
         float *row = *rows + k;
+        ONE_ADDRESS(row);
         const vec factor = vec_set(*factors);
         factors += step;
         UNROLL for (int s = 0; s < slices; s++) {

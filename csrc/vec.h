@@ -44,4 +44,11 @@
 #define IN_REGISTER(v) (void)(v)
 #endif
 
+/* Stops gcc from splitting a row's address into one register for each of its slices. */
+#ifdef _MSC_VER
+#define ONE_ADDRESS(p) (void)(p)
+#else
+#define ONE_ADDRESS(p) __asm__("" : "+r"(p))
+#endif
+
 #endif
