@@ -39,7 +39,6 @@ typedef struct {
     float rate;
     ptrdiff_t dim;
     fwv_loss *loss;
-    float *scratch; /* for the blas set: 2 * (FWV_TILE_HEIGHT + FWV_TILE_WIDTH) padded rows */
 } fwv_tile;
 
 /* Rows with a factor each: row i has factors[i * step], so a step of 0 gives all the same. */
@@ -75,9 +74,6 @@ typedef struct {
 
     /* One step of gradient descent on the logistic loss of every pair in the tile. */
     void (*train_tile)(const fwv_tile *tile);
-
-    /* Turns a tile's scores into its steps, rate * (label - sigmoid), and adds up their loss. */
-    void (*logistic)(const fwv_tile *tile, float *scores);
 
     /* sum = copy = the sum of each row times its factor. Both results are padded. */
     void (*pool)(float *sum, float *copy, const fwv_rows *rows, ptrdiff_t dim);

@@ -25,6 +25,7 @@ INLINE vec exp_of_minus(vec x) {
     return vec_mul(vec_fma(square, high, low), vec_as_exponent(rounded));
 }
 
+/* Turns a tile's scores into its steps, rate * (label - sigmoid), and adds up their loss. */
 INLINE void scores_to_steps(const fwv_tile *tile, float *scores) {
     const float *signs = fwv_label_signs[1u << tile->width | tile->labels];
     const int count = tile->height * FWV_SCORE_STRIDE;
@@ -47,13 +48,4 @@ INLINE void scores_to_steps(const fwv_tile *tile, float *scores) {
     vec_store(loss->factors, factors);
     vec_store(loss->hinges, hinges);
     loss->pending += (count + LANES - 1) / LANES;
-}
-
-INLINE void fold_loss_when_due(fwv_loss *loss) {
-    if (loss->pending > MOST_PENDING_FACTORS) fwv_fold_loss(loss);
-}
-
-static TARGET void logistic(const fwv_tile *tile, float *scores) {
-    scores_to_steps(tile, scores);
-    fold_loss_when_due(tile->loss);
 }

@@ -1,39 +1,47 @@
-/* The portable set: plain C in loops of four, which compilers vectorise for any processor.
- * Its tiles go through sgemm instead (fastwv/_native/blas.pyx). */
+/* The portable set: vectors of four, which compilers map to whatever the processor has. */
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
 
+#ifndef __GNUC__
 #define VEC_IS_A_STRUCT
+#endif
 #include "vec.h"
 
 #define TARGET
 #define LANES 4
+
+#define RETURN_LANES(value)                                    \
+    vec result = {0};                                          \
+    for (int i = 0; i < LANES; i++) LANE(result, i) = (value); \
+    return result
+
+#ifdef VEC_IS_A_STRUCT
 typedef struct {
     float lane[LANES];
 } vec;
-
-#define RETURN_LANES(value)                              \
-    vec result;                                          \
-    for (int i = 0; i < LANES; i++) result.lane[i] = (value); \
-    return result
+#define LANE(v, i) (v).lane[i]
+#define RETURN_OPERATION(a, operator, b) RETURN_LANES(LANE(a, i) operator LANE(b, i))
+#else
+typedef float vec __attribute__((vector_size(4 * LANES)));
+#define LANE(v, i) (v)[i]
+#define RETURN_OPERATION(a, operator, b) return a operator b
+#endif
 
 INLINE vec vec_set(float x) { RETURN_LANES(x); }
-INLINE vec vec_load(const float *p) { RETURN_LANES(p[i]); }
-INLINE vec vec_load_first(const float *p, int n) { RETURN_LANES(i < n ? p[i] : 0); }
-INLINE vec vec_add(vec a, vec b) { RETURN_LANES(a.lane[i] + b.lane[i]); }
-INLINE vec vec_sub(vec a, vec b) { RETURN_LANES(a.lane[i] - b.lane[i]); }
-INLINE vec vec_mul(vec a, vec b) { RETURN_LANES(a.lane[i] * b.lane[i]); }
-INLINE vec vec_div(vec a, vec b) { RETURN_LANES(a.lane[i] / b.lane[i]); }
-INLINE vec vec_sqrt(vec x) { RETURN_LANES(sqrtf(x.lane[i])); }
-INLINE vec vec_abs(vec x) { RETURN_LANES(fabsf(x.lane[i])); }
-INLINE vec vec_min(vec a, vec b) { RETURN_LANES(a.lane[i] < b.lane[i] ? a.lane[i] : b.lane[i]); }
+INLINE vec vec_add(vec a, vec b) { RETURN_OPERATION(a, +, b); }
+INLINE vec vec_sub(vec a, vec b) { RETURN_OPERATION(a, -, b); }
+INLINE vec vec_mul(vec a, vec b) { RETURN_OPERATION(a, *, b); }
+INLINE vec vec_div(vec a, vec b) { RETURN_OPERATION(a, /, b); }
 INLINE vec vec_fma(vec a, vec b, vec c) { return vec_add(vec_mul(a, b), c); }
+INLINE vec vec_sqrt(vec x) { RETURN_LANES(sqrtf(LANE(x, i))); }
+INLINE vec vec_abs(vec x) { RETURN_LANES(fabsf(LANE(x, i))); }
+INLINE vec vec_min(vec a, vec b) { RETURN_LANES(LANE(a, i) < LANE(b, i) ? LANE(a, i) : LANE(b, i)); }
 INLINE vec vec_if_negative(vec x, vec a, vec b) {
-    RETURN_LANES(x.lane[i] < 0 ? a.lane[i] : b.lane[i]);
+    RETURN_LANES(LANE(x, i) < 0 ? LANE(a, i) : LANE(b, i));
 }
 INLINE vec vec_totals(const vec *v) {
-    RETURN_LANES((v[i].lane[0] + v[i].lane[1]) + (v[i].lane[2] + v[i].lane[3]));
+    RETURN_LANES((LANE(v[i], 0) + LANE(v[i], 1)) + (LANE(v[i], 2) + LANE(v[i], 3)));
 }
 
 INLINE vec vec_as_exponent(vec x) {
@@ -44,15 +52,25 @@ INLINE vec vec_as_exponent(vec x) {
     return x;
 }
 
-INLINE void vec_store(float *p, vec v) {
-    for (int i = 0; i < LANES; i++) p[i] = v.lane[i];
+INLINE vec vec_load(const float *p) {
+    vec v;
+    memcpy(&v, p, sizeof v);
+    return v;
 }
+INLINE vec vec_load_first(const float *p, int n) {
+    if (n == LANES) return vec_load(p);
+    RETURN_LANES(i < n ? p[i] : 0);
+}
+INLINE void vec_store(float *p, vec v) { memcpy(p, &v, sizeof v); }
 INLINE void vec_store_first(float *p, vec v, int n) {
-    for (int i = 0; i < LANES; i++)
-        if (i < n) p[i] = v.lane[i];
+    if (n == LANES) {
+        vec_store(p, v);
+        return;
+    }
+    for (int i = 0; i < LANES - 1; i++)
+        if (i < n) p[i] = LANE(v, i);
 }
 
 #define SET_NAME "blas"
 #define SET_TABLE fwv_blas
-#define SET_WITHOUT_TILE
 #include "kernel_set.h"

@@ -83,5 +83,5 @@ static TARGET void train_tile(const fwv_tile *tile) {
         WIDTH_CASE(1) WIDTH_CASE(2) WIDTH_CASE(3) WIDTH_CASE(4) WIDTH_CASE(5) WIDTH_CASE(6)
     }
 #undef WIDTH_CASE
-    fold_loss_when_due(tile->loss);
+    if (tile->loss->pending > MOST_PENDING_FACTORS) fwv_fold_loss(tile->loss);
 }

@@ -7,7 +7,6 @@ cdef extern from "kernels.h" nogil:
         FWV_PADDING
         FWV_TILE_HEIGHT
         FWV_TILE_WIDTH
-        FWV_SCORE_STRIDE
         FWV_RUN_CELLS
         FWV_MOST_CELLS
 
@@ -23,7 +22,6 @@ cdef extern from "kernels.h" nogil:
         float rate
         Py_ssize_t dim
         fwv_loss *loss
-        float *scratch
 
     ctypedef struct fwv_rows:
         float **rows
@@ -46,7 +44,6 @@ cdef extern from "kernels.h" nogil:
     ctypedef struct fwv_kernels:
         const char *name
         void (*train_tile)(const fwv_tile *tile) noexcept nogil
-        void (*logistic)(const fwv_tile *tile, float *scores) noexcept nogil
         void (*pool)(float *sum, float *copy, const fwv_rows *rows, Py_ssize_t dim) noexcept nogil
         void (*spread)(
             const float *after, const float *before, const fwv_rows *rows, Py_ssize_t dim

@@ -10,7 +10,6 @@ cdef class Objective(WorkerMemory):
     cdef float *tile_outputs[FWV_TILE_WIDTH]
     cdef fwv_loss loss
     cdef double chance_loss
-    cdef void (*train_tile)(const fwv_tile *tile) noexcept nogil
 
     cdef void begin(self) noexcept nogil
     cdef void set_rate(self, float rate) noexcept nogil

@@ -4,15 +4,11 @@ cimport cython
 from libc.math cimport M_LN2
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from fastwv._native.kernels cimport FWV_TILE_HEIGHT, fwv_prefetch, padded, prefetch_row, take_loss
+from fastwv._native.kernels cimport FWV_TILE_HEIGHT, fwv_prefetch, prefetch_row, take_loss
 from fastwv._native.random cimport draw_alias, next_random
 from fastwv._native.rows cimport find_row, reach_rows, touch_row
 
-from importlib import import_module
-
 TILE_HEIGHT = FWV_TILE_HEIGHT
-
-ctypedef void (*TileKernel)(const fwv_tile *tile) noexcept nogil
 
 
 cdef class Objective(WorkerMemory):
@@ -24,13 +20,6 @@ cdef class Objective(WorkerMemory):
         self.tile.dim = outputs.dim
         self.tile.loss = &self.loss
         self.take_losses()
-        self.train_tile = self.kernels.train_tile
-        if self.train_tile == NULL:
-            # Imported only now, because SciPy takes longer to load than all of fastwv.
-            self.train_tile = <TileKernel><size_t>import_module("fastwv._native.blas").TILE_KERNEL
-            self.tile.scratch = <float *>self.allocate(
-                2 * (FWV_TILE_HEIGHT + FWV_TILE_WIDTH) * padded(outputs.dim) * sizeof(float)
-            )
 
     def take_losses(self):
         """The loss since the last call, and the loss that zero weights would have had."""
@@ -57,7 +46,7 @@ cdef class Objective(WorkerMemory):
 cdef inline void run_tile(Objective self, int width, unsigned labels) noexcept nogil:
     self.tile.width = width
     self.tile.labels = labels
-    self.train_tile(&self.tile)
+    self.kernels.train_tile(&self.tile)
     self.chance_loss += M_LN2 * (self.tile.height * width)
 
 

@@ -20,5 +20,6 @@ cdef inline uint32_t draw_alias(
 ) noexcept nogil:
     """A draw from an alias table, whose entries are pairs of a threshold and an alias."""
     cdef size_t entry = below(bits, size)
-    cdef uint32_t alias = table[2 * entry + 1]
-    return <uint32_t>entry if <uint32_t>bits < table[2 * entry] else alias
+    # A mask, since compilers turn the plain choice into a branch that cannot be predicted.
+    cdef uint32_t aliased = -<uint32_t>(<uint32_t>bits >= table[2 * entry])
+    return <uint32_t>entry ^ ((<uint32_t>entry ^ table[2 * entry + 1]) & aliased)

@@ -1,1 +1,0 @@
-TILE_KERNEL: int
