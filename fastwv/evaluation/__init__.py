@@ -1,6 +1,14 @@
-"""Scores vectors on analogies and on rated word pairs. Every score comes with its coverage."""
+"""Scores vectors on analogies, word pairs and labelled tasks. Every score has its coverage."""
 
-from fastwv.evaluation.files import Analogy, WordPair, read_analogies, read_word_pairs
+from fastwv.evaluation.comparison import evaluate
+from fastwv.evaluation.extrinsic import evaluate_classification, evaluate_tagging
+from fastwv.evaluation.files import (
+    Analogy,
+    WordPair,
+    read_analogies,
+    read_dictionary,
+    read_word_pairs,
+)
 from fastwv.evaluation.intrinsic import (
     AnalogyScore,
     PairScore,
@@ -9,15 +17,35 @@ from fastwv.evaluation.intrinsic import (
     score_analogies,
     score_word_pairs,
 )
+from fastwv.evaluation.labelled import (
+    LabelledText,
+    TaggedSentence,
+    read_labelled_texts,
+    read_tagged_sentences,
+)
+from fastwv.evaluation.report import Report, Score
+from fastwv.evaluation.standard import STANDARD_SETS, fetch_set
 
 __all__ = [
+    "STANDARD_SETS",
     "Analogy",
     "AnalogyScore",
+    "LabelledText",
     "PairScore",
+    "Report",
+    "Score",
     "Section",
+    "TaggedSentence",
     "Vectors",
     "WordPair",
+    "evaluate",
+    "evaluate_classification",
+    "evaluate_tagging",
+    "fetch_set",
     "read_analogies",
+    "read_dictionary",
+    "read_labelled_texts",
+    "read_tagged_sentences",
     "read_word_pairs",
     "score_analogies",
     "score_word_pairs",

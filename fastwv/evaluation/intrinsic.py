@@ -10,8 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastwv import search
-from fastwv.arrays import Counts, Doubles
+from fastwv.arrays import Counts, Doubles, Flags
 from fastwv.evaluation.files import Analogy, WordPair
+from fastwv.features import has_subwords, look_up
+
+ANALOGY_METHODS = ("3CosAdd", "3CosMul")
 
 
 class Vectors(Protocol):
@@ -45,6 +48,11 @@ class AnalogyScore:
 
     sections: list[Section]
     overall: Section
+    #: For each question in order, whether its words are known, and whether it was answered right.
+    known: Flags
+    right: Flags
+    #: The words without a vector, as written, once for each time that they occur.
+    unknown: list[str]
 
     @property
     def accuracy(self) -> float:
@@ -89,10 +97,11 @@ def score_analogies(
     A question's own words, in any case, are never its answer. A question with an unknown word
     is skipped, unless `unknown_is_wrong`.
     """
-    if method.lower() not in ("3cosadd", "3cosmul"):
+    if method.lower() not in map(str.lower, ANALOGY_METHODS):
         raise ValueError(f"analogies are answered by '3CosAdd' or '3CosMul', not {method!r}")
     lookup = _Lookup(vectors, restrict_vocab, ignore_case)
-    words = lookup.fold(list(chain.from_iterable(chain.from_iterable(sections.values()))))
+    written = list(chain.from_iterable(chain.from_iterable(sections.values())))
+    words = lookup.fold(written)
     questions = list(zip(words[::4], words[1::4], words[2::4], words[3::4], strict=True))
     rows = lookup.rows(words).reshape(-1, 4)
     known = rows.min(axis=1) >= 0
@@ -113,7 +122,8 @@ def score_analogies(
 
     bounds = np.cumsum([0, *map(len, sections.values())]).tolist()
     parts = list(map(outcome, sections, bounds, bounds[1:]))
-    return AnalogyScore(parts, outcome("Total accuracy", 0, len(rows)))
+    unknown = [written[i] for i in np.flatnonzero(rows < 0).tolist()]
+    return AnalogyScore(parts, outcome("Total accuracy", 0, len(rows)), known, right, unknown)
 
 
 def score_word_pairs(
@@ -131,22 +141,43 @@ def score_word_pairs(
     """
     from scipy import stats
 
-    lookup = _Lookup(vectors, restrict_vocab, ignore_case)
-    rows = lookup.rows(lookup.fold([word for pair in pairs for word in pair[:2]])).reshape(-1, 2)
-    known = rows.min(axis=1) >= 0
+    cosines, known, _ = pair_cosines(vectors, pairs, restrict_vocab, ignore_case)
     used = known | unknown_is_zero
     if used.sum() < 2:
         raise ValueError(
             f"the vectors cover {known.sum()} of the {len(pairs)} word pairs, "
             "and a correlation needs two"
         )
-    units = search.unit(lookup.matrix[rows[known]].astype(np.float64))
-    cosines = np.full(len(pairs), np.nan)
-    # Rounded, so that equal pairs, such as a word with itself, share a rank.
-    cosines[known] = np.einsum("ij,ij->i", units[:, 0], units[:, 1]).round(12)
     compared = np.array([pair[2] for pair in pairs])[used], np.where(known, cosines, 0)[used]
     correlations = stats.pearsonr(*compared), stats.spearmanr(*compared)
     return PairScore(*correlations, int(known.sum()), len(pairs), cosines)
+
+
+def pair_cosines(
+    vectors: Vectors,
+    pairs: Sequence[WordPair],
+    restrict_vocab: int | None,
+    ignore_case: bool,
+    subwords: bool = False,
+) -> tuple[Doubles, Flags, list[str]]:
+    """Each pair's cosine or NaN, whether both its words are known, and the unknown words.
+
+    With `subwords`, a word outside the vocabulary gets any vector that its n-grams give it.
+    """
+    lookup = _Lookup(vectors, restrict_vocab, ignore_case)
+    words = [word for pair in pairs for word in pair[:2]]
+    rows = lookup.rows(lookup.fold(words))
+    found = rows >= 0
+    matrix = np.zeros((len(words), lookup.matrix.shape[1]))
+    matrix[found] = lookup.matrix[rows[found]]
+    if subwords and has_subwords(vectors):
+        unseen = [words[i] for i in np.flatnonzero(~found).tolist()]
+        matrix[~found], found[~found] = look_up(vectors, unseen)
+    known = found[::2] & found[1::2]
+    units = search.unit(matrix)
+    # Rounded, so that equal pairs, such as a word with itself, share a rank.
+    cosines = np.where(known, np.einsum("ij,ij->i", units[::2], units[1::2]).round(12), np.nan)
+    return cosines, known, [words[i] for i in np.flatnonzero(~found).tolist()]
 
 
 class _Lookup:
