@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fastwv.arrays import Key
+from fastwv.corpus import Tokenizer
 from fastwv.evaluation import read_analogies, read_word_pairs, score_analogies, score_word_pairs
 from fastwv.formats import word2vec
 from fastwv.formats.atomic import atomic_write
@@ -17,6 +18,7 @@ from fastwv.formats.streams import Source, name_of
 from fastwv.models.persistence import Keys, Saveable
 from fastwv.models.vector_queries import VectorQueries
 from fastwv.models.vector_store import as_list
+from fastwv.torch import Encoder, to_torch
 
 __all__ = ["REAL", "KeyedVectors"]
 
@@ -224,6 +226,22 @@ class KeyedVectors(VectorQueries, Saveable):
         parts = (score.pearson, score.spearman, 100 * (score.total - score.covered) / score.total)
         return _report(parts, score.spearman[0], score.covered, score.total, pairs)
 
+    def to_torch(
+        self,
+        keys: Iterable[Key] | None = None,
+        *,
+        freeze: bool = False,
+        tokenizer: Tokenizer = "words",
+        seed: int | None = 0,
+    ) -> tuple[Any, Encoder]:
+        """A `torch.nn.Embedding` with a copy of the vectors, and the encoder of texts for it.
+
+        Row 0 is padding, row 1 is the mean vector, for unknown words, and the keys follow. Give
+        `keys`, such as your task's words, for just those rows; any without a vector is logged, and
+        gets a random one from `seed`. `freeze` keeps the rows fixed in training.
+        """
+        return to_torch(self, keys, freeze=freeze, tokenizer=tokenizer, seed=seed)
+
     def _state(self) -> dict[str, Any]:
         return {
             "index_to_key": Keys(self.index_to_key),
@@ -278,6 +296,15 @@ class KeyedVectors(VectorQueries, Saveable):
         wv.key_to_index = {key: range(len(keys)).index(int(row)) for key, row in index.items()}
         wv._adopt({k: v for k, v in attributes.items() if k != "next_index"})
         return wv
+
+
+def with_vectors(wv: Any, matrix: NDArray[Any]) -> KeyedVectors:
+    """A new set with the keys and the attributes of `wv`, and `matrix` as its vectors."""
+    changed = KeyedVectors(matrix.shape[1])
+    changed.index_to_key, changed.key_to_index = list(wv.index_to_key), dict(wv.key_to_index)
+    changed.vectors = matrix
+    changed.expandos = {name: column.copy() for name, column in wv.expandos.items()}
+    return changed
 
 
 def _read_vectors(
