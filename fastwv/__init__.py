@@ -1,6 +1,8 @@
 """Fast word vectors, with the API of gensim's embedding models."""
 
+from fastwv import evaluation, plot
 from fastwv._version import __version__
+from fastwv.alignment import Alignment, align
 from fastwv.corpus import (
     Column,
     EncodedCorpus,
@@ -10,6 +12,7 @@ from fastwv.corpus import (
     Text8Corpus,
     encode_corpus,
 )
+from fastwv.lexicons import read_wordnet, retrofit
 from fastwv.loading import load
 from fastwv.models import ApproximateIndex, Cooccurrences, GloVe, KeyedVectors, Word2Vec
 from fastwv.models.callbacks import CallbackAny2Vec, Checkpoint, EarlyStopping
@@ -25,6 +28,7 @@ from fastwv.patch import patch_gensim
 from fastwv.training.epoch import DivergenceError
 
 __all__ = [
+    "Alignment",
     "ApproximateIndex",
     "CallbackAny2Vec",
     "Checkpoint",
@@ -44,10 +48,15 @@ __all__ = [
     "Text8Corpus",
     "Word2Vec",
     "__version__",
+    "align",
     "encode_corpus",
+    "evaluation",
     "load",
     "load_facebook_model",
     "load_facebook_vectors",
     "patch_gensim",
+    "plot",
+    "read_wordnet",
+    "retrofit",
     "save_facebook_model",
 ]

@@ -15,3 +15,7 @@ MAX_NGRAM_LENGTH = 100
 
 # fastText's files count them in 32 bits.
 MAX_BUCKETS = 2**31 - 1
+
+# Words in one t-SNE map, whose time grows faster than their number, and on one interactive page.
+MAX_TSNE_POINTS = 50_000
+MAX_PAGE_WORDS = 100_000

@@ -18,6 +18,8 @@ COMMANDS = [
     "info",
     "similar",
     "convert",
+    "evaluate",
+    "plot",
 ]
 
 # What bad input raises. Anything else is a fault in fastwv, and keeps its traceback.

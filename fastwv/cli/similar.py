@@ -5,16 +5,9 @@ fastwv similar vectors.bin king woman --minus man
 """
 
 import argparse
-import difflib
 import json
-import re
 
-from fastwv.arrays import Key
 from fastwv.cli import vector_files
-from fastwv.models.keyedvectors import KeyedVectors
-
-# Suggestions come from the commonest words, which keeps them quick.
-_SUGGESTIBLE = 50_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,8 +28,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError(f"--topn must be at least 1, not {arguments.topn}")
     path = arguments.vectors
     wv = vector_files.vectors_of(vector_files.read(path, arguments), path)
-    positive = [_key_for(word, wv, path) for word in arguments.words]
-    negative = [_key_for(word, wv, path) for word in arguments.minus]
+    positive = [vector_files.key_for(word, wv, path) for word in arguments.words]
+    negative = [vector_files.key_for(word, wv, path) for word in arguments.minus]
     neighbours = wv.most_similar(positive, negative, arguments.topn)
     if arguments.json:
         print(json.dumps(neighbours, default=repr))
@@ -44,19 +37,3 @@ def run(arguments: argparse.Namespace) -> None:
     for key, cosine in neighbours:
         # A key from a file must not steer the terminal, or break the line.
         print(f"{key if str(key).isprintable() else ascii(key)}\t{cosine:.4f}")
-
-
-def _key_for(word: str, wv: KeyedVectors, path: str) -> Key:
-    if (
-        word not in wv.key_to_index
-        and re.fullmatch(r"-?\d+", word)
-        and int(word) in wv.key_to_index
-    ):
-        return int(word)
-    if word in wv:
-        return word
-    common = [key for key in wv.index_to_key[:_SUGGESTIBLE] if isinstance(key, str)]
-    close = [form for form in (word.lower(), word.title()) if form in wv.key_to_index]
-    close = close or difflib.get_close_matches(word, common, n=1, cutoff=0.75)
-    hint = f"; did you mean {close[0]!r}?" if close else ""
-    raise KeyError(f"{word!r} is not among the {len(wv):,} keys of {path}{hint}")

@@ -1,9 +1,13 @@
 """The options by which commands read and write files of vectors."""
 
 import argparse
+import difflib
 import os
+import re
+from collections.abc import Sequence
 from typing import Any
 
+from fastwv.arrays import Key
 from fastwv.formats.streams import compression_of
 from fastwv.loading import load
 from fastwv.models.fasttext import FastText, save_facebook_model
@@ -11,6 +15,8 @@ from fastwv.models.keyedvectors import KeyedVectors
 
 FORMATS = ("native", "text", "binary", "glove", "fasttext")
 _FORMAT_OF_SUFFIX = {".txt": "text", ".vec": "text", ".bin": "binary"}
+# Suggestions come from the commonest words, which keeps them quick.
+_SUGGESTIBLE = 50_000
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
@@ -31,12 +37,36 @@ def read(path: str, arguments: argparse.Namespace) -> Any:
     return load(path, **{name: value for name, value in options.items() if value is not None})
 
 
+def read_named(paths: Sequence[str], arguments: argparse.Namespace) -> dict[str, Any]:
+    """What `read` gives for each file, by its name, or by its path if two share a name."""
+    names = list(map(os.path.basename, paths))
+    distinct = names if len(set(names)) == len(names) else paths
+    return {name: read(path, arguments) for name, path in zip(distinct, paths, strict=True)}
+
+
 def vectors_of(model: Any, path: str) -> KeyedVectors:
     """The word vectors of what `read` gave for `path`."""
     vectors = getattr(model, "wv", model)
     if not isinstance(vectors, KeyedVectors):
         raise ValueError(f"{path} holds a {type(model).__name__}, which has no word vectors")
     return vectors
+
+
+def spelled_key(word: str, wv: KeyedVectors) -> Key:
+    """The key that an argument spells: itself, or an integer that `wv` has."""
+    is_id = word not in wv.key_to_index and re.fullmatch(r"-?\d+", word)
+    return int(word) if is_id and int(word) in wv.key_to_index else word
+
+
+def key_for(word: str, wv: KeyedVectors, path: str) -> Key:
+    """`spelled_key`, or an error with a suggestion if it has no vector."""
+    if (key := spelled_key(word, wv)) in wv:
+        return key
+    common = [key for key in wv.index_to_key[:_SUGGESTIBLE] if isinstance(key, str)]
+    close = [form for form in (word.lower(), word.title()) if form in wv.key_to_index]
+    close = close or difflib.get_close_matches(word, common, n=1, cutoff=0.75)
+    hint = f"; did you mean {close[0]!r}?" if close else ""
+    raise KeyError(f"{word!r} is not among the {len(wv):,} keys of {path}{hint}")
 
 
 def add_format_option(parser: argparse.ArgumentParser) -> None:
