@@ -4,7 +4,7 @@
 
 count: build_vocab from a file and from token lists, beside gensim's.
 read:  encoding the same text from each source. Training on the ids is the same for all.
-train: an epoch of skip-gram, reading included, where the source or its shape could slow it.
+train: skip-gram, reading included, where the source or its shape could slow it.
 large: ten times the corpus, in a process that may use less memory than its ids take (Linux).
 """
 
@@ -12,6 +12,7 @@ import argparse
 import csv
 import json
 import shutil
+import statistics
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
@@ -154,11 +155,11 @@ def read(forms: Forms, options: Any) -> None:
         print_row(name, f"{seconds:.2f}", f"{speed:.1f}", f"{seconds / times['text file']:.2f}")
 
 
-def train_epoch(source: Any, workers: int, min_count: int = 5) -> Measurement:
+def skip_gram(source: Any, options: Any, min_count: int = 5) -> Measurement:
     """The value is the words read and the pairs scored."""
-    settings = {"sg": 1, "epochs": 1, "workers": workers, "min_count": min_count}
-    run = harness.timed(lambda: Word2Vec(source, **settings))
-    pairs = run.value.get_latest_training_loss() / run.value.history[0]
+    settings = {"sg": 1, "epochs": options.epochs, "workers": options.workers}
+    run = harness.timed(lambda: Word2Vec(source, min_count=min_count, **settings))
+    pairs = run.value.get_latest_training_loss() / statistics.fmean(run.value.history)
     return Measurement(run.seconds, run.peak_bytes, (run.value.corpus_total_words, pairs))
 
 
@@ -170,7 +171,7 @@ def train(forms: Forms, options: Any) -> None:
         "gzip": forms.archive("gz"),
         "re-iterable": Repeatable(forms.lists),
     }
-    jobs = {name: partial(train_epoch, source, options.workers) for name, source in sources.items()}
+    jobs = {name: partial(skip_gram, source, options) for name, source in sources.items()}
     results = harness.alternate(jobs, options.repeats)
     speeds = {
         name: np.divide(runs[0].value, median_seconds(runs)) for name, runs in results.items()
@@ -183,19 +184,19 @@ def train(forms: Forms, options: Any) -> None:
         print_row(name, f"{median_seconds(runs):.2f}", *(f"{ratio:.2f}" for ratio in ratios))
 
 
-def train_copies(path: Path, copies: int, cap: int | None, workers: int) -> Measurement:
+def train_copies(path: Path, copies: int, cap: int | None, options: Any) -> Measurement:
     import resource
 
     if cap is not None:
         resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
-    return train_epoch([path] * copies, workers, 5 * copies)  # The same vocabulary at any size.
+    return skip_gram([path] * copies, options, 5 * copies)  # The same vocabulary at any size.
 
 
 def large(forms: Forms, options: Any) -> None:
     ids = 10 * forms.encoded.ids.nbytes
     cap = options.cap_mb * 10**6 if options.cap_mb else ids * 3 // 4
     jobs = {
-        name: partial(harness.isolated, train_copies, forms.path, *size, options.workers)
+        name: partial(harness.isolated, train_copies, forms.path, *size, options)
         for name, size in {"once": (1, None), "ten times": (10, cap)}.items()
     }
     once, tenfold = map(median_seconds, harness.alternate(jobs, options.repeats).values())
@@ -213,6 +214,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--archives", nargs="*", choices=ARCHIVES, default=ARCHIVES)
     parser.add_argument("--cap-mb", type=int, help="for large (default: 3/4 of the ids)")
+    parser.add_argument("--epochs", type=int, default=1, help="for train and large")
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()

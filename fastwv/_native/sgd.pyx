@@ -175,14 +175,17 @@ cdef class Worker(WorkerMemory):
         cdef Py_ssize_t i
         self.reached = 0
         for i in range(spans):
+            if i == 0 or self.spans[i].rate != self.spans[i - 1].rate:
+                self.set_rate(self.spans[i].rate)
             self.train_span(self.spans[i])
 
-    cdef void train_span(self, Span span) noexcept nogil:
-        self.window.set_rate(span.rate)
-        self.objective.set_rate(span.rate)
+    cdef void set_rate(self, float rate) noexcept nogil:
+        self.window.set_rate(rate)
+        self.objective.set_rate(rate)
         if self.second_objective is not None:
-            self.second_objective.set_rate(span.rate)
+            self.second_objective.set_rate(rate)
 
+    cdef void train_span(self, Span span) noexcept nogil:
         cdef Py_ssize_t centre, radius = self.radius, low
         cdef Py_ssize_t entered = span.first, left = span.first
         cdef float *centre_vector

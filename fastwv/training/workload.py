@@ -29,6 +29,8 @@ _MOST_DETERMINISTIC_WORKERS = 16
 # stays in the cache, and has nothing to gain.
 _WORDS_PER_NOISE_USE = 4000
 _MOST_NOISE_USES = 8
+_MOST_NOISE_USES_IN_SHORT_TILES = 16
+_SHORT_TILE = 3
 # Wide windows make training noisy, and sharing noise words then adds enough to cost quality.
 # So past a mean context of 20 words, fewer inputs share them.
 _CONTEXT_TIMES_HEIGHT = 200
@@ -75,6 +77,8 @@ class Workload:
         self._steps = -(-self._inputs // self.tile_height)
         self._wide = self.tile_height < TILE_HEIGHT
         most_uses = 1 if self._wide else _MOST_NOISE_USES
+        if settings.skip_gram and self._inputs <= _SHORT_TILE:  # A use meets half as many inputs.
+            most_uses = _MOST_NOISE_USES_IN_SHORT_TILES
         self.noise_uses = min(max(len(counts) // _WORDS_PER_NOISE_USE, 1), most_uses)
 
     @cached_property
