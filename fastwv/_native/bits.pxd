@@ -21,7 +21,7 @@ cdef extern from *:
     #define bits_lowest __builtin_ctzll
     #define bits_prefetch __builtin_prefetch
     #endif
-    static inline uint64_t bits_load(const uint8_t *p) {
+    static inline CYTHON_UNUSED uint64_t bits_load(const uint8_t *p) {
         uint64_t x; memcpy(&x, p, 8);
     #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
         x = __builtin_bswap64(x);
@@ -31,10 +31,12 @@ cdef extern from *:
     #if defined(__linux__)
     #include <sys/mman.h>
     #endif
-    static inline void bits_huge_pages(void *p, size_t size) {
+    static inline CYTHON_UNUSED void bits_huge_pages(void *p, size_t size) {
     #if defined(MADV_HUGEPAGE)
         size_t skip = -(uintptr_t)p % 65536;
         if (size >= 1 << 22) madvise((char *)p + skip, size - 65536, MADV_HUGEPAGE);
+    #else
+        (void)p, (void)size;
     #endif
     }
     """
