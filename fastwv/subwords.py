@@ -145,6 +145,12 @@ class NgramTable:
         parallel.for_blocks(average, means.shape, _FLOATS_PER_AVERAGE)
         return means
 
+    def average_one(self, word: bytes, min_n: int, max_n: int, bucket: int) -> Floats:
+        """`average` for a single word without a row of its own."""
+        if len(word) > MAX_TOKEN_BYTES or word == END_OF_LINE:
+            return self.average(WordBuckets.of_words([word], min_n, max_n, bucket)).reshape(-1)
+        return self._reader.average_one(word, min_n, max_n, bucket)
+
     def storing(self, buckets: Ids, bucket: int) -> tuple["NgramTable", Ids]:
         """A table in which these buckets can be trained, and the row of each in it.
 

@@ -1,10 +1,12 @@
 """Character n-grams as fastText hashes them, and the rows that their buckets stand for."""
 
 cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
-from fastwv._native.kernels cimport active_kernels, fwv_kernels, fwv_rows, padded
+from fastwv._native.bits cimport prefetch
+from fastwv._native.kernels cimport active_kernels, fwv_rows, padded
 from fastwv._native.random cimport below, next_random
 
 import numpy as np
@@ -43,6 +45,10 @@ cdef int32_t *hash_word(
     return out
 
 
+cdef inline Py_ssize_t most_ngrams(Py_ssize_t size, int min_n, int max_n) noexcept:
+    return max(size - min_n + 1, 0) * max(min(max_n, size) - min_n + 1, 0)
+
+
 def hash_words(list words not None, int min_n, int max_n, uint32_t bucket):
     """Starts and buckets: word w has ``buckets[starts[w] : starts[w + 1]]``."""
     cdef Py_ssize_t i, size, room = 1, count = len(words)
@@ -53,7 +59,7 @@ def hash_words(list words not None, int min_n, int max_n, uint32_t bucket):
     cdef int64_t[::1] starts = starts_array
     for i in range(count):
         size = starts[i + 1] = len(<bytes?>words[i]) + 2
-        room += max(size - min_n + 1, 0) * (min(max_n, size) - min_n + 1)
+        room += most_ngrams(size, min_n, max_n)
     cdef bytes text = b"<%b>" % b"><".join(words)
     cdef const uint8_t *word = text
     buckets_array = np.empty(room, np.int32)
@@ -179,7 +185,7 @@ cdef class BucketRows:
         const float[:, ::1] own, float[:, ::1] out not None,
     ):
         """Write each word's mean of its buckets' rows, and of its `own` row if there are such."""
-        cdef Py_ssize_t word, words = out.shape[0], dim = self.dim, stride = padded(self.dim)
+        cdef Py_ssize_t word, words = out.shape[0], dim = self.dim
         cdef bint has_own = own is not None
         if starts.shape[0] != words + 1 or out.shape[1] != dim:
             raise ValueError("the n-gram rows do not fit the vectors")
@@ -188,30 +194,54 @@ cdef class BucketRows:
         for word in range(words):
             if not 0 <= starts[word] <= starts[word + 1] <= buckets.shape[0]:
                 raise ValueError("the n-grams do not fit the words")
-        cdef float[:, ::1] spare = np.empty((ROWS_AT_ONCE + 2, stride + 1), np.float32)
-        cdef float *total = &spare[<int>ROWS_AT_ONCE, 0]
-        cdef float *unused = &spare[ROWS_AT_ONCE + 1, 0]
-        cdef float *rows[ROWS_AT_ONCE]
-        cdef float shares[ROWS_AT_ONCE]
-        cdef const fwv_kernels *kernels = active_kernels()
-        cdef Py_ssize_t count
-        cdef int64_t i
-        cdef float share
-        cdef fwv_rows pooled
+        cdef float[::1] spare = np.empty(self.spare_floats(), np.float32)
         with nogil:
             for word in range(words):
-                share = <float>1 / max(starts[word + 1] - starts[word] + has_own, 1)
-                count = has_own
-                if has_own:
-                    rows[0], shares[0] = <float *>&own[word, 0], share
-                for i in range(starts[word], starts[word + 1]):
-                    if count == ROWS_AT_ONCE:
-                        pooled = fwv_rows(&rows[0], count, &shares[0], 1)
-                        kernels.pool(total, unused, &pooled, dim)
-                        memcpy(&out[word, 0], total, dim * sizeof(float))
-                        rows[0], shares[0], count = &out[word, 0], 1, 1
-                    rows[count], shares[count] = self.find(buckets[i], &spare[count, 0]), share
-                    count += 1
-                pooled = fwv_rows(&rows[0], count, &shares[0], 1)
-                kernels.pool(total, unused, &pooled, dim)
-                memcpy(&out[word, 0], total, dim * sizeof(float))
+                self.mean(
+                    &buckets[0] + starts[word], starts[word + 1] - starts[word],
+                    &own[word, 0] if has_own else NULL, &out[word, 0], &spare[0],
+                )
+
+    def average_one(self, bytes word not None, int min_n, int max_n, uint32_t bucket):
+        """`hash_words` and `average` for one word, without their fixed costs."""
+        cdef bytes text = b"<" + word + b">"
+        min_n = max(min_n, 1)
+        cdef Py_ssize_t room = most_ngrams(len(text), min_n, max_n) if bucket else 0
+        cdef Py_ssize_t spare_floats = self.spare_floats()
+        result = np.empty(self.dim, np.float32)
+        cdef float[::1] out = result
+        cdef float *spare = <float *>PyMem_Malloc((spare_floats + room) * sizeof(float))
+        if spare == NULL:
+            raise MemoryError
+        cdef int32_t *buckets = <int32_t *>(spare + spare_floats)
+        if room:
+            room = hash_word(text, len(text), min_n, max_n, bucket, buckets) - buckets
+        self.mean(buckets, room, NULL, &out[0], spare)
+        PyMem_Free(spare)
+        return result
+
+    cdef inline Py_ssize_t spare_floats(self) noexcept:
+        return (ROWS_AT_ONCE + 2) * padded(self.dim) + 1
+
+    cdef void mean(
+        self, const int32_t *buckets, Py_ssize_t size, const float *own, float *out, float *spare
+    ) noexcept nogil:
+        cdef Py_ssize_t i, count = own != NULL, dim = self.dim, stride = padded(self.dim)
+        cdef float *total = spare + ROWS_AT_ONCE * stride
+        cdef float *rows[ROWS_AT_ONCE]
+        cdef float shares[ROWS_AT_ONCE]
+        cdef float share = <float>1 / max(size + count, 1)
+        cdef fwv_rows pooled = fwv_rows(&rows[0], 0, &shares[0], 1)
+        rows[0], shares[0] = <float *>own, share
+        for i in range(size + 1):
+            if count == ROWS_AT_ONCE or i == size:
+                pooled.count = count
+                active_kernels().pool(total, total + stride, &pooled, dim)
+                memcpy(out, total, dim * sizeof(float))
+                rows[0], shares[0], count = out, 1, 1
+            if i < size:
+                rows[count], shares[count] = self.find(buckets[i], spare + count * stride), share
+                prefetch(rows[count])
+                prefetch(rows[count] + dim // 2)
+                prefetch(rows[count] + dim - 1)
+                count += 1

@@ -8,6 +8,8 @@ find it. training/holding.py decides how long, and what share of a change each r
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
+# Not fwv_prefetch, which would take a table that all workers read away from the other cores.
+from fastwv._native.bits cimport prefetch as prefetch_to_read
 from fastwv._native.kernels cimport fwv_rows, prefetch_row
 from fastwv._native.random cimport below, next_random
 from fastwv._native.rows cimport Rows, find_row, touch_row
@@ -16,17 +18,6 @@ from fastwv._native.window cimport (
 )
 
 import numpy as np
-
-cdef extern from * nogil:
-    """
-    #ifdef _MSC_VER
-    #define prefetch_to_read fwv_prefetch
-    #else
-    #define prefetch_to_read __builtin_prefetch
-    #endif
-    """
-    # fwv_prefetch would take a table that all workers read away from the other cores.
-    void prefetch_to_read(const void *address)
 
 
 cdef enum:

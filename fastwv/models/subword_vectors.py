@@ -112,11 +112,12 @@ class FastTextKeyedVectors(KeyedVectors):
         """The vector of any string, read-only; with `norm`, scaled to length 1."""
         if key in self.key_to_index or not self._can_compose(key):
             return super().get_vector(key, norm)
-        vector = self._checked_table().average(self._hash([key]))[0]
+        word = subwords.spell(key, self.encoding)
+        vector = self._checked_table().average_one(word, self.min_n, self.max_n, self.bucket)
         if norm:
             vector = search.unit(vector).astype(np.float32, copy=False)
-        vector.setflags(write=False)
-        return vector  # type: ignore[no-any-return]
+        vector.setflags(False)
+        return vector
 
     def get_sentence_vector(self, sentence: Iterable[Key]) -> NDArray[Any]:
         """The mean of the unit vectors of a list of tokens."""
@@ -172,7 +173,7 @@ class FastTextKeyedVectors(KeyedVectors):
         return KeyedVectors.load_word2vec_format(*arguments, **options)
 
     def _can_compose(self, key: Key) -> bool:
-        return self.bucket > 0 and isinstance(key, str | bytes)
+        return self.bucket > 0 and isinstance(key, (str, bytes))
 
     def _vectors_of(self, keys: Sequence[Key]) -> NDArray[Any]:
         if type(self).get_vector is not FastTextKeyedVectors.get_vector:

@@ -223,7 +223,7 @@ class VectorStore:
         return np.asarray(self.vectors).take(np.array(rows, np.intp), axis=0)
 
     def _is_one_key(self, item: Any) -> bool:
-        if isinstance(item, str | bytes | int):
+        if isinstance(item, (str, bytes, int)):
             return True
         if not isinstance(item, Iterable):
             return True
