@@ -23,11 +23,13 @@ from fastwv.models.fasttext import (
     load_facebook_vectors,
     save_facebook_model,
 )
+from fastwv.models.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phrases
 from fastwv.models.vocabulary import NothingToTrainError
 from fastwv.patch import patch_gensim
 from fastwv.training.epoch import DivergenceError
 
 __all__ = [
+    "ENGLISH_CONNECTOR_WORDS",
     "Alignment",
     "ApproximateIndex",
     "CallbackAny2Vec",
@@ -39,11 +41,13 @@ __all__ = [
     "EncodedCorpus",
     "FastText",
     "FastTextKeyedVectors",
+    "FrozenPhrases",
     "GloVe",
     "KeyedVectors",
     "LineSentence",
     "NothingToTrainError",
     "PathLineSentences",
+    "Phrases",
     "Ragged",
     "Text8Corpus",
     "Word2Vec",

@@ -19,3 +19,6 @@ MAX_BUCKETS = 2**31 - 1
 # Words in one t-SNE map, whose time grows faster than their number, and on one interactive page.
 MAX_TSNE_POINTS = 50_000
 MAX_PAGE_WORDS = 100_000
+
+# In characters. Longer runs of words are counted, but never joined.
+MAX_PHRASE_LENGTH = 1000

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from fastwv.corpus import EncodedCorpus
+from fastwv.formats import native
 from fastwv.formats.detect import Format, format_of
 from fastwv.formats.errors import FormatError
 from fastwv.formats.streams import Source, name_of, rereadable
@@ -11,7 +13,7 @@ from fastwv.models.persistence import Saveable
 
 
 def load(source: Source, *, mmap: str | None = None, **options: Any) -> Any:
-    """Load a saved model or a file of vectors, recognised by its content.
+    """Load a saved model, an encoded corpus or a file of vectors, recognised by its content.
 
     What `save` wrote, in fastwv or in gensim 4, comes back as its own class, and `mmap` can map
     its matrices, as it can those of a fastText ``.bin``, which gives a FastText. word2vec and
@@ -24,7 +26,11 @@ def load(source: Source, *, mmap: str | None = None, **options: Any) -> Any:
         if found in (Format.NATIVE, Format.PICKLE):
             if options:
                 raise ValueError(f"{name} is a saved model, which takes no {' or '.join(options)}")
-            return Saveable.load(source, mmap)
+            if found is Format.PICKLE:
+                return Saveable.load(source, mmap)
+            record = native.read(source, mmap)
+            kind = EncodedCorpus if record.kind == EncodedCorpus.__name__ else Saveable
+            return kind._from_record(record, name)
         if found is Format.FASTTEXT:
             if unknown := " or ".join(options.keys() - {"encoding"}):
                 raise ValueError(f"{name} is a fastText model, which takes no {unknown}")

@@ -28,6 +28,7 @@ from corpus_sources import (
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fastwv import load
 from fastwv.corpus import EncodedCorpus, Ragged, encode_corpus, encoder, open_corpus, spool
 from fastwv.formats import native
 from fastwv.formats.errors import FormatError
@@ -320,3 +321,9 @@ def test_missing_files_are_named(tmp_path):
         with pytest.raises(FileNotFoundError) as caught:
             encode_corpus(source)
         assert caught.value.filename == str(source)
+
+
+def test_load_opens_a_saved_corpus(tmp_path):
+    sentences = [["a", 1], [], [("b",)]]
+    encode_corpus(sentences).save(tmp_path / "saved.gz")
+    assert list(load(tmp_path / "saved.gz")) == sentences

@@ -16,20 +16,18 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from .bits cimport load_word, prefetch
-from .utf8 cimport encode
+from .strings cimport (
+    PyUnicode_CheckExact,
+    PyUnicode_DATA,
+    PyUnicode_GET_LENGTH,
+    PyUnicode_IS_COMPACT,
+    PyUnicode_IS_COMPACT_ASCII,
+    write_utf8,
+)
 
 import numpy as np
 
 from fastwv.limits import MAX_TOKEN_BYTES
-
-
-cdef extern from "Python.h":
-    bint PyUnicode_CheckExact(PyObject *token)
-    bint PyUnicode_IS_COMPACT_ASCII(PyObject *token)
-    bint PyUnicode_IS_COMPACT(PyObject *token)
-    uint32_t PyUnicode_READ_CHAR(PyObject *token, Py_ssize_t at)
-    Py_ssize_t PyUnicode_GET_LENGTH(PyObject *token)
-    void *PyUnicode_DATA(PyObject *token)
 
 
 cdef enum:
@@ -146,14 +144,9 @@ cdef class Packer:
         return 0
 
     cdef bint put_short_str(self, PyObject *token) noexcept:
-        # Not PyUnicode_AsUTF8, which would leave a copy attached to each of the user's strings.
-        cdef Py_ssize_t i
-        cdef uint8_t *out = &self.data[self.size]
         if not PyUnicode_IS_COMPACT(token) or PyUnicode_GET_LENGTH(token) > TOKEN_BYTES // 4:
             return False
-        for i in range(PyUnicode_GET_LENGTH(token)):
-            out = encode(PyUnicode_READ_CHAR(token, i), out)
-        self.size = out - &self.data[0]
+        self.size = write_utf8(token, &self.data[self.size]) - &self.data[0]
         return True
 
     cdef bint put_plain(self, token) except -1:

@@ -20,7 +20,6 @@ from fastwv.limits import MAX_VOCABULARY
 cdef enum:
     INLINE_BYTES = 11
     LONG = 255  # Stands for the length of a token too long for its slot.
-    GROUP = 64  # Tokens hashed and prefetched together.
     FIRST_SLOT_BITS = 8
 
 cdef extern from *:
@@ -32,12 +31,6 @@ cdef uint64_t HEAD_MASKS[INLINE_BYTES + 1]
 cdef uint32_t TAIL_MASKS[INLINE_BYTES + 1]
 HEAD_MASKS = [256 ** min(length, 8) - 1 for length in range(12)]
 TAIL_MASKS = [256 ** max(length - 8, 0) - 1 for length in range(12)]
-
-
-cdef struct Slot:
-    uint64_t head  # The first eight bytes, or the hash of a long token.
-    uint32_t tail  # Three more bytes, under the length plus one. Zero in an empty slot.
-    int32_t id
 
 
 cdef inline uint64_t mix(uint64_t state, uint64_t word) noexcept nogil:
@@ -75,14 +68,6 @@ cdef inline size_t home(Slot key, uint64_t seed, int bits) noexcept nogil:
 @cython.final
 cdef class TokenTable:
     """Distinct byte strings, numbered from 0. One thread at a time may add to it."""
-
-    cdef Slot *slots
-    cdef int bits
-    cdef uint64_t seed  # Random, so that no text is slow every time. Ids do not depend on it.
-    cdef Py_ssize_t size
-    cdef uint8_t *text  # Every token, end to end.
-    cdef size_t text_capacity
-    cdef int64_t *bounds  # Token i is text[bounds[i]:bounds[i + 1]].
 
     def __cinit__(self):
         self.seed = int.from_bytes(os.urandom(8), "little")

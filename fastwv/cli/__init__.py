@@ -15,6 +15,7 @@ from fastwv._version import __version__
 COMMANDS = [
     "demo",
     "train",
+    "phrases",
     "info",
     "similar",
     "convert",

@@ -8,13 +8,9 @@ A setting that is not given takes the default of the model's Python class.
 
 import argparse
 import inspect
-import os
 from typing import Any
 
-from fastwv.cli import vector_files
-from fastwv.corpus import TOKENIZERS, Column
-from fastwv.corpus.readers import BareFiles
-from fastwv.formats.streams import local_path
+from fastwv.cli import corpora, vector_files
 from fastwv.models import FastText, GloVe, Word2Vec
 from fastwv.models.base import EmbeddingModel
 
@@ -49,22 +45,16 @@ _SETTINGS: dict[str, tuple[type, str]] = {
     "pretrained": (str, "a file of vectors to start from"),
     "freeze": (bool, "keep the pretrained vectors fixed"),
     "seed": (int, "with one worker, the same seed gives the same vectors"),
+    "deterministic": (bool, "the same seed and number of workers give the same vectors"),
     "workers": (int, "threads (default: one for each core)"),
-    "encoding": (str, "of the text (default: UTF-8)"),
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Describe the command's arguments."""
-    parser.add_argument(
-        "corpus",
-        metavar="CORPUS",
-        nargs="+",
-        help="text files (compressed or not), folders, globs or URLs; - for standard input",
-    )
+    corpora.add_arguments(parser)
     parser.add_argument("-o", "--output", metavar="OUT", required=True, help="the file to write")
     parser.add_argument("--model", choices=_MODELS, default="skipgram", help="default: skipgram")
-    parser.add_argument("--column", help="train on this column of CSV, JSON Lines or Parquet files")
     vector_files.add_format_option(parser)
     settings = parser.add_argument_group("settings")
     for name, (kind, meaning) in _SETTINGS.items():
@@ -72,26 +62,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             settings.add_argument(_option(name), action="store_true", default=None, help=meaning)
         else:
             settings.add_argument(_option(name), type=kind, metavar=kind.__name__, help=meaning)
-    settings.add_argument(
-        "--tokenizer",
-        choices=TOKENIZERS,
-        help="'words' lower-cases and splits off punctuation (default: whitespace)",
-    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     """Train the model and write it."""
     model_class, implied = _MODELS[arguments.model]
-    chosen = {name: getattr(arguments, name) for name in (*_SETTINGS, "tokenizer")}
+    chosen = {name: getattr(arguments, name) for name in _SETTINGS}
     settings = {name: value for name, value in chosen.items() if value is not None}
     for name in settings.keys() - inspect.signature(model_class).parameters.keys():
         raise ValueError(f"{_option(name)} does not apply to --model {arguments.model}")
     if arguments.format == "fasttext" and model_class is not FastText:
         raise ValueError(f"--format fasttext does not apply to --model {arguments.model}")
-    _check_output(arguments.output, arguments.corpus)
+    corpora.check_output(arguments.output, arguments)
 
-    model = model_class(**implied, **settings)
-    model.update(_source(arguments.corpus, arguments.column))
+    model = model_class(**implied, **settings, **corpora.text_options(arguments))
+    model.update(corpora.source(arguments))
     vector_files.write(model, arguments.output, arguments.format)
     print(
         f"{arguments.output}: {len(model.wv):,} vectors from {model.corpus_total_words:,} words, "
@@ -99,24 +84,5 @@ def run(arguments: argparse.Namespace) -> None:
     )
 
 
-def _source(names: list[str], column: str | None) -> Any:
-    if column is not None:
-        return Column(names, column)
-    # A single name may be a saved corpus; a bare list might be taken for texts.
-    return names[0] if len(names) == 1 else BareFiles(names)
-
-
 def _option(name: str) -> str:
     return "--" + name.replace("_", "-")
-
-
-def _check_output(output: str, inputs: list[str]) -> None:
-    """Fail before training rather than after it, and never write over the corpus."""
-    path = local_path(output)
-    if path is None:
-        return
-    folder = os.path.dirname(path) or "."
-    if os.path.isdir(path) or not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
-        raise OSError(f"cannot write {output}: name a file in a folder that exists and is writable")
-    if os.path.realpath(path) in map(os.path.realpath, inputs):
-        raise ValueError(f"{output} is the corpus itself: choose another output")

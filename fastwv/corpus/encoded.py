@@ -10,12 +10,14 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastwv._native.token_table import TokenTable
 from fastwv.arrays import Counts, Ids, Key
-from fastwv.corpus.arrays import checked_offsets, integer_vector
+from fastwv.corpus.arrays import checked_offsets, even_chunks, integer_vector
 from fastwv.corpus.base import Census, Corpus, Piece
-from fastwv.corpus.encoder import Batch, Source, Tally, count, merge, scan
-from fastwv.corpus.lexicon import Lexicon
+from fastwv.corpus.encoder import Batch, Chunk, Layout, Source, Tally, count, merge, scan
+from fastwv.corpus.lexicon import Codec, Lexicon, Packed
 from fastwv.corpus.spool import Spool
+from fastwv.corpus.text import sentence_chunks
 from fastwv.formats import native
 from fastwv.formats.errors import FormatError
 from fastwv.formats.streams import Location, name_of, plain_path
@@ -92,6 +94,19 @@ class EncodedCorpus(Corpus):
         piece = Piece(self.ids, self.offsets, self._lexicon.rows(key_to_index))
         return lambda: iter([piece])
 
+    def chunks(self, codec: Codec) -> Iterable[Chunk]:
+        """One pass over the tokens, for work that needs their text again."""
+        if self.ids.max(initial=0) >= len(self._lexicon):  # Pruned tokens have no text.
+            return sentence_chunks(self, codec, Layout())
+        table = TokenTable()
+        for data, spans, _ in codec.pack([self.keys]):
+            table.add(data, spans)
+
+        def pack(start: int, stop: int, ends: Counts) -> Packed:
+            return Packed(*table.take(self.ids[start:stop].astype(np.int64)), ends)
+
+        return even_chunks(pack, len(self.ids), self.offsets[1:])
+
     def save(self, path: Location) -> None:
         """Write the corpus to one file. `load` reads it, and so does any model given its path."""
         # As columns, since the format maps only matrices.
@@ -101,14 +116,17 @@ class EncodedCorpus(Corpus):
     @classmethod
     def load(cls, path: Location) -> "EncodedCorpus":
         """Read what `save` wrote. An uncompressed local file is mapped, so it may exceed memory."""
-        record = native.read(path, "r" if plain_path(path) else None)
+        return cls._from_record(native.read(path, "r" if plain_path(path) else None), name_of(path))
+
+    @classmethod
+    def _from_record(cls, record: native.Record, name: str) -> "EncodedCorpus":
         if record.kind != _KIND:
-            raise FormatError(f"{name_of(path)} holds a saved {record.kind}, not a corpus")
+            raise FormatError(f"{name} holds a saved {record.kind}, not a corpus")
         try:
             state = record.state
             return cls(state["keys"], np.ravel(state["ids"]), np.ravel(state["offsets"]))
         except (KeyError, TypeError, ValueError) as error:
-            raise FormatError(f"{name_of(path)} is damaged: {error}") from error
+            raise FormatError(f"{name} is damaged: {error}") from error
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -7,20 +7,25 @@ order of first appearance with any number of workers.
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastwv import parallel
+from fastwv._native.pairs import join_runs
 from fastwv._native.token_table import TokenTable, renumber, tally
 from fastwv.arrays import Counts, Ids
 from fastwv.corpus.base import Census
 from fastwv.corpus.lexicon import Codec, Lexicon, Packed
 
+Result = TypeVar("Result")
+
 # Past this many, the caller's thread could not keep up, and each costs memory.
 _MAX_SCANNERS = 8
+_MAX_PACKERS = 2
 # A worker's table starts afresh at this size, which keeps it in cache.
 _SCANNER_TOKENS = 200_000
 _SCANNER_BYTES = 1 << 24
@@ -83,12 +88,51 @@ def scan(
     """Number each chunk's tokens on a worker. A `standalone` batch lists all of its tokens."""
     max_tokens = 0 if standalone else _SCANNER_TOKENS
     scanners = [_Scanner(number, max_tokens) for number in range(min(workers, _MAX_SCANNERS))]
-    unfinished = 0
-    with parallel.imap_with(scanners, _Scanner.scan, chunks) as results:
+    cutter = _SentenceCutter()
+    with _ending(chunks), parallel.imap_with(scanners, _Scanner.scan, chunks) as results:
         for batch, layout in results:
-            ends = _sentence_ends(batch.ends, len(batch.ids), unfinished, layout)
-            unfinished = len(batch.ids) - (int(ends[-1]) if len(ends) else -unfinished)
-            yield batch._replace(ends=ends)
+            yield batch._replace(ends=cutter.ends(batch.ends, len(batch.ids), layout))
+
+
+def pack(chunks: Iterable[Chunk], workers: int) -> Generator[Packed, None, None]:
+    """Each chunk's tokens and sentence ends, for work that needs the tokens' text."""
+    cutter, threads = _SentenceCutter(), min(workers, _MAX_PACKERS)
+    with _ending(chunks), parallel.imap(lambda c: (c.pack(), c.layout), chunks, threads) as results:
+        for packed, layout in results:
+            yield packed._replace(ends=cutter.ends(packed.ends, len(packed.spans), layout))
+
+
+def carrying(
+    batches: Iterable[Packed], step: Callable[[Packed], tuple[Result, int]]
+) -> Iterator[Result]:
+    """Call `step` on each batch. It returns a result and the number of tokens that it is done
+    with; the others, from the end of an unfinished sentence, come again before the next batch.
+    """
+    held_data, held_spans = np.zeros(0, np.uint8), np.zeros((0, 2), np.uint32)
+    for data, spans, ends in batches:
+        if len(held_spans):
+            spans = np.concatenate([held_spans + np.uint32(len(data)), spans])
+            data, ends = np.concatenate([data, held_data]), ends + len(held_spans)
+        result, done = step(Packed(data, spans, ends))
+        waiting = np.arange(done, len(spans)).repeat(2).reshape(-1, 2)
+        held_data, held_spans = join_runs(data, spans, waiting, b" ")
+        yield result
+
+
+def _ending(chunks: Iterable[Chunk]) -> AbstractContextManager[object]:
+    # A source may have threads of its own, which must not wait for the garbage collector.
+    return closing(chunks) if isinstance(chunks, Generator) else nullcontext()
+
+
+class _SentenceCutter:
+    """Applies the layouts of successive chunks, whose lines may run from one into the next."""
+
+    _unfinished = 0
+
+    def ends(self, line_ends: Counts, size: int, layout: Layout) -> Counts:
+        ends = _sentence_ends(line_ends, size, self._unfinished, layout)
+        self._unfinished = size - (int(ends[-1]) if len(ends) else -self._unfinished)
+        return ends
 
 
 def _sentence_ends(line_ends: Counts, size: int, unfinished: int, layout: Layout) -> Counts:

@@ -44,7 +44,7 @@ class Codec:
 
     def pack(self, sentences: Iterable[Any]) -> Iterator[Packed]:
         """Pack sentences of tokens in batches, of which a long sentence may span several."""
-        packer = packing.Packer(sentences, _as_token_list, self._stand_ins, self._stand_in)
+        packer = packing.Packer(sentences, as_token_list, self._stand_ins, self._stand_in)
         return map(Packed._make, packer)
 
     def unpack(self, data: NDArray[np.uint8], spans: NDArray[np.uint32]) -> list[Key]:
@@ -100,7 +100,7 @@ def _equal_str_or_int(token: Any) -> str | int | None:
     return None
 
 
-def _as_token_list(sentence: Any, index: int) -> list[Any]:
+def as_token_list(sentence: Any, index: int) -> list[Any]:
     """The tokens of a sentence as a list, or an error that says what to pass instead."""
     if isinstance(sentence, str | bytes):
         raise TypeError(

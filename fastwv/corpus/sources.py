@@ -1,20 +1,24 @@
 """Recognizes each kind of source, and decides whether it is encoded once or read every epoch."""
 
 import os
-from collections.abc import Iterable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
+from fastwv.arrays import Key
 from fastwv.corpus.arrays import Ragged, fits_int64, integer_chunks, matrix_chunks
 from fastwv.corpus.base import Corpus
 from fastwv.corpus.columns import as_column
 from fastwv.corpus.encoded import EncodedCorpus
-from fastwv.corpus.encoder import Chunk, Layout, Source
+from fastwv.corpus.encoder import Chunk, Layout, Source, pack
 from fastwv.corpus.files import is_file, names_files
-from fastwv.corpus.lexicon import Codec
+from fastwv.corpus.lexicon import Codec, as_token_list
 from fastwv.corpus.readers import BareFiles, LineSentence
 from fastwv.corpus.streaming import StreamingCorpus
 from fastwv.corpus.text import TextOptions, Tokenizer, row_chunks, sentence_chunks
@@ -23,6 +27,23 @@ from fastwv.formats.streams import compression_of, local_path
 from fastwv.machine import usable_cores
 
 _FIXED_ITERATIONS = (list.__iter__, tuple.__iter__, np.ndarray.__iter__, Ragged.__iter__)
+
+
+class Rewritten(ABC):
+    """Sentences made from those of `source`, whose tokens a model reads as natively as those."""
+
+    source: Any
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[list[Key]]: ...
+
+    @abstractmethod
+    def options(self, readers: TextOptions) -> TextOptions:
+        """How to split the source's raw text, given the options of whoever reads this corpus."""
+
+    @abstractmethod
+    def rewrite(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        """One pass, from one pass over the source."""
 
 
 def open_corpus(
@@ -82,6 +103,29 @@ def encode_corpus(
     return corpus
 
 
+def chunks_of(source: Any, options: TextOptions, codec: Codec) -> Iterable[Chunk]:
+    """One pass over any source."""
+    return _recognize(_load_if_saved(source), options)[0](codec)
+
+
+def sentences_of(source: Any, options: TextOptions) -> Iterator[Sequence[Key]]:
+    """One pass over any source, as tokens. A blank line or missing row is an empty sentence."""
+    source = _load_if_saved(source)
+    if options.tokenizer is None and not (as_column(source) or _is_files(source, options)):
+        for index, sentence in enumerate(source):
+            yield sentence if type(sentence) is list else as_token_list(sentence, index)
+        return
+    codec = Codec()
+    unfinished: list[Key] = []
+    with closing(pack(chunks_of(source, replace(options, keep_blank=True), codec), 1)) as batches:
+        for data, spans, ends in batches:
+            tokens, start = codec.unpack(data, spans), 0
+            for end in ends.tolist():
+                yield unfinished + tokens[start:end] if unfinished else tokens[start:end]
+                unfinished, start = [], end
+            unfinished += tokens[start:]
+
+
 def _load_if_saved(source: Any) -> Any:
     """The encoded corpus or NumPy array that a path holds, or else `source` itself."""
     path = local_path(source)
@@ -100,6 +144,11 @@ def _recognize(source: Any, options: TextOptions) -> tuple[Source, bool]:
     iteration = getattr(type(source), "__iter__", None)
     if iteration is LineSentence.__iter__:
         return partial(source.chunks, options), True
+    if iteration is EncodedCorpus.__iter__:
+        return source.chunks, True
+    if isinstance(source, Rewritten):
+        inner, fixed = _recognize(_load_if_saved(source.source), source.options(options))
+        return lambda codec: source.rewrite(inner(codec)), fixed
     if (column := as_column(source)) is not None:
         return partial(column.chunks, options), column.is_fixed
     if _is_files(source, options):

@@ -137,8 +137,13 @@ _STAND_INS: dict[str, type] = {
         _StandIn,
     ),
 }
+_SCORERS = {
+    "gensim.models.phrases.original_scorer": "default",
+    "gensim.models.phrases.npmi_scorer": "npmi",
+}
+_PLAIN = (str, int, float, bytes, type(None))
 _GENSIM_3_NAME = re.compile(
-    r".*\.((Word2Vec|Euclidean)KeyedVectors|\w*(Vocab|Trainables)|__RandomState_ctor)"
+    r".*\.((Word2Vec|Doc2Vec|Euclidean)KeyedVectors|Phraser|\w*(Vocab|Trainables)|__RandomState_ctor)"
 )
 
 
@@ -156,6 +161,8 @@ class _Unpickler(pickle.Unpickler):
             return type(name, (_STAND_INS[path],), {})
         if path == "collections.defaultdict":
             return lambda *_: {}
+        if path in _SCORERS:
+            return _SCORERS[path]
         if module.startswith("gensim.models.") and name in self._kinds:
             return type(name, (_Model,), {"kind": name})
         if module.startswith(("gensim.", "numpy.")) and _GENSIM_3_NAME.fullmatch(path):
@@ -163,7 +170,7 @@ class _Unpickler(pickle.Unpickler):
         raise FormatError(
             f"{self._name} is refused: its pickle names {module}.{name}, which is not on "
             "fastwv's allow-list. If you trust the file, load it with gensim and save it again "
-            "without that object (such as a callback or a custom hashfxn)"
+            "without that object (such as a callback, or a custom hashfxn or scorer)"
         )
 
 
@@ -175,7 +182,7 @@ def _too_old(name: str) -> FormatError:
 
 def _resolve(value: Any, built: dict[int, Any]) -> Any:
     """Replaces the stand-ins within `value`. `built` keeps shared objects from being redone."""
-    if isinstance(value, str | int | float | bytes | None):
+    if isinstance(value, _PLAIN):
         return value
     if id(value) not in built:
         result: Any = None
@@ -191,7 +198,7 @@ def _resolve(value: Any, built: dict[int, Any]) -> Any:
 
 def _attach_side_files(record: Record, main: str, stem: str, mmap: Any) -> None:
     state = record.state
-    if "index2word" in state or "syn0" in state:
+    if "index2word" in state or "syn0" in state or isinstance(state.get("delimiter"), bytes):
         raise _too_old(main)
     for child in state.pop("__recursive_saveloads", ()):
         _attach_side_files(state[child], main, f"{stem}.{_file_part(child)}", mmap)

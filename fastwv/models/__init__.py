@@ -5,6 +5,7 @@ from fastwv.models.cooccurrences import Cooccurrences
 from fastwv.models.fasttext import FastText, FastTextKeyedVectors
 from fastwv.models.glove import GloVe
 from fastwv.models.keyedvectors import KeyedVectors
+from fastwv.models.phrases import FrozenPhrases, Phrases
 from fastwv.models.word2vec import Word2Vec
 
 __all__ = [
@@ -12,7 +13,9 @@ __all__ = [
     "Cooccurrences",
     "FastText",
     "FastTextKeyedVectors",
+    "FrozenPhrases",
     "GloVe",
     "KeyedVectors",
+    "Phrases",
     "Word2Vec",
 ]

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Collection
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, TypeAlias, TypeVar, cast
 
 from fastwv.formats import gensim_pickle, native
 from fastwv.formats.detect import Format, format_of
@@ -13,6 +13,8 @@ from fastwv.formats.streams import Source, name_of, rereadable
 __all__ = ["Keys", "Saveable"]
 
 Model = TypeVar("Model", bound="Saveable")
+
+_Builder: TypeAlias = Callable[[type["Saveable"], dict[str, Any]], "Saveable"]
 
 # The only classes that a file can name: those defined in fastwv.
 _CLASSES: dict[str, type["Saveable"]] = {}
@@ -84,8 +86,14 @@ class Saveable:
                 record, build = gensim_pickle.read(source, _CLASSES, mmap), _build_gensim
             else:
                 raise FormatError(f"{name} was not written by save(): it is {found.value}")
+        return cls._from_record(record, name, build)
 
-        saved = _class_of(record, name)
+    @classmethod
+    def _from_record(
+        cls: type[Model], record: Record, name: str, build: _Builder | None = None
+    ) -> Model:
+        """The model in the record of the file `name`, which by default is a native one."""
+        saved, build = _class_of(record, name), build or _build_native
         chosen = cls if getattr(cls, "_kind", None) == record.kind else saved
         if not issubclass(chosen, cls) and cls is not Saveable and not cls._loads_any_model:
             raise FormatError(
