@@ -10,6 +10,9 @@ MAX_VOCABULARY = 2_000_000_000
 
 MAX_WORKERS = 4096
 
+# On a cluster. The calls in one exchange grow with the square of this.
+MAX_ACTORS = 256
+
 # In characters. A word has about this many n-grams for each of its own.
 MAX_NGRAM_LENGTH = 100
 

@@ -10,7 +10,7 @@ import argparse
 import inspect
 from typing import Any
 
-from fastwv.cli import corpora, vector_files
+from fastwv.cli import corpora, running, vector_files
 from fastwv.models import FastText, GloVe, Word2Vec
 from fastwv.models.base import EmbeddingModel
 
@@ -56,6 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="OUT", required=True, help="the file to write")
     parser.add_argument("--model", choices=_MODELS, default="skipgram", help="default: skipgram")
     vector_files.add_format_option(parser)
+    running.add_options(parser)
     settings = parser.add_argument_group("settings")
     for name, (kind, meaning) in _SETTINGS.items():
         if kind is bool:
@@ -75,8 +76,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError(f"--format fasttext does not apply to --model {arguments.model}")
     corpora.check_output(arguments.output, arguments)
 
-    model = model_class(**implied, **settings, **corpora.text_options(arguments))
-    model.update(corpora.source(arguments))
+    settings |= implied | corpora.text_options(arguments)
+    model = running.train(model_class, settings, arguments)
     vector_files.write(model, arguments.output, arguments.format)
     print(
         f"{arguments.output}: {len(model.wv):,} vectors from {model.corpus_total_words:,} words, "

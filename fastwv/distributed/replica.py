@@ -1,0 +1,158 @@
+"""An actor's part in training by SGD: its copy of the weights, and its share of the merging."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from fastwv import sampling
+from fastwv._native import changes as native
+from fastwv.arrays import Counts, Floats, Ids, Key, aligned_copy
+from fastwv.corpus import EncodedCorpus, Piece
+from fastwv.distributed.merging import Changes, merge, on_threads
+from fastwv.distributed.plan import Plan
+from fastwv.training.epoch import DivergenceError, Tally
+from fastwv.training.settings import Run, SgdSettings
+from fastwv.training.sgd import SgdTrainer, Weights
+
+Parcel: TypeAlias = dict[str, Changes]
+"""The changes to one slice of each matrix's due rows."""
+
+# A round ends with a sentence, unless that takes more tokens than this.
+_LONGEST_WAIT = 1024
+
+
+@dataclass(frozen=True)
+class Job:
+    """What every actor needs for a run."""
+
+    settings: SgdSettings
+    run: Run
+    key_to_index: dict[Key, int]
+    counts: Counts
+    tree: sampling.Tree | None
+    plan: Plan
+
+
+class Round(NamedTuple):
+    """The stretch of training between two exchanges."""
+
+    number: int
+    start: float
+    """As a share of the epoch."""
+    stop: float
+    first_rate: float
+    last_rate: float
+    slices: int
+    """The due rows are cut into this many, each for one actor to merge."""
+
+
+class Replica:
+    """Trains an ordinary `SgdTrainer`, a round at a time, on one actor's shards."""
+
+    def __init__(self, corpus: EncodedCorpus, job: Job, actor: int, weights: Weights) -> None:
+        self._actor, self._received = actor, 0
+        self._plan, self._threads = job.plan, job.settings.workers
+        [self._text] = corpus.reader(job.key_to_index)()
+        self._piece = self._text
+        # To the trainer, each round is an epoch.
+        rounds = job.plan.rounds
+        words, sentences = -(-len(corpus.ids) // rounds), len(corpus) // rounds
+        run = replace(job.run, epochs=job.run.epochs * rounds, words=words, sentences=sentences)
+        self._trainer = SgdTrainer(
+            job.settings, run, job.counts, self._read, tree=job.tree, ngrams=job.plan.ngrams
+        )
+        self.load(weights)
+
+    def load(self, weights: Weights) -> None:
+        """Start from these weights, which may be read-only."""
+        names = self._plan.tiers
+        self._agreed = {name: aligned_copy(getattr(weights, name)) for name in names}
+        self._own = {name: aligned_copy(getattr(weights, name)) for name in names}
+        self._weights = replace(weights, **self._own)
+
+    def train(
+        self, round_: Round, seeds: np.random.SeedSequence, last: Round | None, *merged: Parcel
+    ) -> tuple[Tally | Parcel, ...]:
+        """Take in the `last` round's outcome, and train. Returns the tally, then the parcels."""
+        if last is not None:
+            self._take_in(last, merged)
+        self._piece = _part_of(self._text, round_.start, round_.stop)
+        tally = Tally()
+        if words := len(self._piece.ids):
+            run = Run(1, round_.first_rate, round_.last_rate, words)
+            tally = self._trainer.train_epoch(self._weights, run, seeds, lambda words, loss: None)
+
+        def pack(index: int) -> Parcel:
+            return {
+                name: Changes(
+                    *native.pack(own, self._agreed[name], self._rows(name, round_, index))
+                )
+                for name, own in self._own.items()
+            }
+
+        return tally, *on_threads(pack, range(round_.slices), self._threads)
+
+    def merge(self, round_: Round, *parcels: Parcel) -> Parcel:
+        """Merge what every actor did to the slice that has this actor's number."""
+        self._receive(parcels)
+        if not all(np.isfinite(part.scales).all() for each in parcels for part in each.values()):
+            raise DivergenceError
+        length = (round_.stop - round_.start) * self._plan.rounds  # Under 1 while warming up.
+        rate = length * (round_.first_rate + round_.last_rate) / 2
+        return {
+            name: merge(
+                [parcel[name] for parcel in parcels],
+                rate * self._plan.tiers[name].pairs[self._slice(name, round_, self._actor)],
+                curvature,
+                self._threads,
+            )
+            for name, curvature in self._plan.curvatures(self._weights).items()
+        }
+
+    def settle(self, last: Round, actors: int, *merged: Parcel) -> tuple[dict[str, Floats], int]:
+        """Take in a leg's last outcome.
+
+        Returns this actor's share of the weights, and the bytes received since the last call.
+        """
+        self._take_in(last, merged)
+        received, self._received = self._received, 0
+        shares = {name: np.array_split(each, actors) for name, each in self._agreed.items()}
+        return {name: each[self._actor] for name, each in shares.items()}, received
+
+    def _receive(self, parcels: tuple[Parcel, ...]) -> None:
+        foreign = (parcel for sender, parcel in enumerate(parcels) if sender != self._actor)
+        self._received += sum(part.nbytes for parcel in foreign for part in parcel.values())
+
+    def _read(self) -> Iterator[Piece]:
+        yield self._piece
+
+    def _take_in(self, round_: Round, merged: tuple[Parcel, ...]) -> None:
+        def apply(index: int) -> None:
+            for name, (places, scales, steps) in merged[index].items():
+                rows = self._rows(name, round_, index)[places]
+                native.apply(self._agreed[name], self._own[name], rows, scales, steps)
+
+        self._receive(merged)
+        on_threads(apply, range(round_.slices), self._threads)
+
+    def _slice(self, name: str, round_: Round, index: int) -> slice:
+        return slice(index, self._plan.due(name, round_.number), round_.slices)
+
+    def _rows(self, name: str, round_: Round, index: int) -> Ids:
+        return self._plan.tiers[name].rows[self._slice(name, round_, index)].copy()
+
+
+def _part_of(text: Piece, first_share: float, last_share: float) -> Piece:
+    def boundary(share: float) -> int:
+        token = round(len(text.ids) * share)
+        sentence_end = int(text.offsets[text.offsets.searchsorted(token)])
+        return sentence_end if sentence_end - token <= _LONGEST_WAIT else token
+
+    start, stop = boundary(first_share), boundary(last_share)
+    inside = text.offsets[
+        text.offsets.searchsorted(start, "right") : text.offsets.searchsorted(stop)
+    ]
+    offsets = np.concatenate([[start], inside, [stop]], dtype=np.int64) - start
+    return Piece(text.ids[start:stop], offsets, text.rows)

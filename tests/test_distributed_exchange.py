@@ -1,0 +1,158 @@
+"""The rule by which replicas' changes travel and are merged."""
+
+import numpy as np
+import pytest
+
+from fastwv import Word2Vec
+from fastwv._native import changes as native
+from fastwv.corpus import Piece
+from fastwv.distributed import merging, replica
+from fastwv.distributed.merging import Changes, Curvature, merge
+from fastwv.distributed.plan import Planner
+from fastwv.training.settings import Run
+
+
+def every_row(matrix):
+    return np.arange(len(matrix), dtype=np.int32)
+
+
+def packed(matrix):
+    return Changes(*native.pack(matrix.astype(np.float32), None, every_row(matrix)))
+
+
+def unpacked(changes, rows):
+    matrix = np.zeros((rows, changes.steps.shape[1]))
+    matrix[changes.places] = changes.scales[:, None] * changes.steps
+    return matrix
+
+
+@pytest.mark.parametrize("dim", [1, 7, 100])
+def test_only_changed_rows_travel_and_arrive_within_half_a_step(dim):
+    rng = np.random.default_rng(dim)
+    before = rng.normal(size=(50, dim)).astype(np.float32)
+    now = before.copy()
+    now[::3] += rng.normal(size=(17, dim)) * np.logspace(-3, 3, 17)[:, None]
+    rows = rng.permutation(50)[:40].astype(np.int32)
+    places, scales, steps = native.pack(now, before, rows)
+    changed = rows[places]
+    assert changed.tolist() == [row for row in rows if row % 3 == 0]
+    change = (now - before)[changed]
+    np.testing.assert_allclose(scales, np.abs(change).max(axis=1) / 127, rtol=1e-6)
+    assert np.abs(steps - change / scales[:, None]).max() <= 0.501
+
+    expected, copy = before.copy(), np.zeros_like(before)
+    expected[changed] += scales[:, None] * steps
+    native.apply(before, copy, changed, scales, steps)
+    np.testing.assert_allclose(before, expected, rtol=1e-5, atol=1e-6)
+    np.testing.assert_array_equal(copy[changed], before[changed])
+    assert not np.delete(copy, changed, axis=0).any()
+
+
+def test_a_ruined_row_is_not_dropped():
+    changes = packed(np.array([[0, np.nan], [0, 0], [np.inf, 1]]))
+    assert changes.places.tolist() == [0, 2]
+    assert not np.isfinite(changes.scales).any()
+
+
+def test_changes_that_do_not_fit_are_refused():
+    matrix = np.ones((3, 4), np.float32)
+    rows, scales, steps = packed(matrix)
+    for call in (
+        lambda: native.pack(matrix, None, rows + 1),
+        lambda: native.pack(matrix, matrix[:2], rows),
+        lambda: native.add(matrix, rows - 1, scales, steps),
+        lambda: native.add(matrix, rows, scales[:2], steps),
+        lambda: native.apply(matrix, matrix[:2], rows, scales, steps),
+    ):
+        with pytest.raises(ValueError, match=r"outside|differ|do not fit"):
+            call()
+
+
+def steep_and_flat(dim=20):
+    """Partners that share the first axis, and spread a little over the others."""
+    partners = np.random.default_rng(0).normal(0, 0.01, (4000, dim)).astype(np.float32)
+    partners[:, 0] = 3
+    return partners
+
+
+def test_curvature_follows_the_partners_second_moments():
+    directions, along = Curvature.of(steep_and_flat())
+    assert abs(directions[0, along[:-1].argmax()]) == pytest.approx(1, abs=1e-4)
+    assert along.max() == pytest.approx(9 * merging._SLOPE, rel=1e-3)
+    np.testing.assert_allclose(np.sort(along)[:-1], 1e-4 * merging._SLOPE, rtol=0.2)
+    assert not Curvature.of(np.zeros((5, 3), np.float32)).along.any()
+
+
+def test_one_row_is_averaged_where_steep_and_summed_where_flat():
+    change = np.ones((1, 20))
+    merged = merge([packed(change)] * 8, np.float32([300]), Curvature.of(steep_and_flat()))
+    steep, *flat = unpacked(merged, 1)[0]
+    assert steep == pytest.approx(1, rel=0.05)
+    np.testing.assert_allclose(flat, 8, rtol=0.02)
+
+
+def test_a_row_that_one_replica_changed_keeps_its_whole_change():
+    change = np.ones((1, 20))
+    parts = [packed(change), *[packed(0 * change)] * 7]
+    merged = merge(parts, np.float32([1e6]), Curvature.of(steep_and_flat()))
+    np.testing.assert_allclose(unpacked(merged, 1), change, rtol=0.01)
+
+
+@pytest.mark.parametrize("replicas", [2, 8, 16])
+def test_a_merge_ends_near_where_one_machine_would_on_a_quadratic_loss(monkeypatch, replicas):
+    monkeypatch.setattr(merging, "_FLOATS_AT_ONCE", 100)
+    partners = steep_and_flat().astype(np.float64)
+    slopes, axes = np.linalg.eigh(merging._SLOPE * partners.T @ partners / len(partners))
+    effort = np.logspace(-2, 8, 23, dtype=np.float32)
+
+    def moved(effort):  # By gradient flow, towards an optimum that is 1 away on each axis.
+        return -np.expm1(-np.outer(effort, slopes)) @ axes.T
+
+    merged = merge([packed(moved(effort / replicas))] * replicas, effort, Curvature.of(partners))
+    error = (unpacked(merged, len(effort)) - moved(effort)) @ axes
+    assert np.abs(error).max() < 0.1
+
+
+def plan_for(words, actors, **settings):
+    model = Word2Vec(sg=1, **settings)
+    counts = (words / 12 / np.arange(1, 100_001)).astype(np.int64) + 1
+    run = Run(model.epochs, 0.025, 0, int(words), int(words) // 20)
+    return Planner(model._sgd_settings(), run, counts, None, None).plan(actors, has_outputs=True)
+
+
+def test_common_rows_are_exchanged_more_often_and_all_after_a_leg():
+    plan = plan_for(2e7, 8)
+    for name, tiers in plan.tiers.items():
+        due = np.array([plan.due(name, round_) for round_ in range(plan.rounds)])
+        merges = (np.argsort(tiers.rows)[:, None] < due).sum(axis=1)
+        assert (merges[0], merges[-1]) == (plan.rounds, plan.legs)
+        assert (np.diff(merges) <= 0).all()
+        assert (due[plan.rounds_per_leg - 1 :: plan.rounds_per_leg] == 100_000).all()
+
+
+def test_rounds_grow_in_number_with_the_actors_and_the_text():
+    assert plan_for(2e7, 2).rounds < plan_for(2e7, 8).rounds < plan_for(1e11, 8).rounds
+    assert plan_for(2e7, 8, epochs=1).rounds > plan_for(2e7, 8).rounds
+
+
+def test_a_run_warms_up_with_short_legs():
+    plan = plan_for(2e7, 8)
+    usual, first = np.diff(plan.marks(warm_up=False)), np.diff(plan.marks(warm_up=True))
+    np.testing.assert_allclose(usual, np.full(plan.rounds, 1 / plan.rounds))
+    assert first.sum() == pytest.approx(1)
+    assert len(first) % plan.rounds_per_leg == 0
+    assert first[0] < usual[0] / 4
+    assert (np.diff(first) > -1e-12).all()
+
+
+@pytest.mark.parametrize("lengths", [[3] * 1000, [0, 5, 0, 0, 7, 0], [50_000], [2, 9000, 2], []])
+def test_rounds_take_every_token_once_and_cut_only_long_sentences(lengths):
+    offsets = np.cumsum([0, *lengths])
+    text = Piece(np.arange(offsets[-1], dtype=np.int32), offsets, np.zeros(1, np.int32))
+    parts = [replica._part_of(text, part / 16, (part + 1) / 16) for part in range(16)]
+    sentences = [s for part in parts for s in np.split(part.ids, part.offsets) if len(s)]
+    assert [token for sentence in sentences for token in sentence] == text.ids.tolist()
+    starts = {sentence[0] for sentence in sentences}
+    assert starts >= set(offsets) - {offsets[-1]}
+    assert all(np.diff(offsets)[offsets.searchsorted(s) - 1] > 1000 for s in starts - set(offsets))
+    assert max(len(part.ids) for part in parts) <= offsets[-1] / 16 + 1025
