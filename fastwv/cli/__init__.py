@@ -9,6 +9,7 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from fastwv._version import __version__
 
@@ -24,7 +25,17 @@ COMMANDS = [
 ]
 
 # What bad input raises. Anything else is a fault in fastwv, and keeps its traceback.
-_USER_ERRORS = (OSError, ValueError, KeyError, EOFError, ImportError, MemoryError, ArithmeticError)
+_USER_ERRORS = (
+    ArithmeticError,
+    EOFError,
+    ImportError,
+    KeyError,
+    MemoryError,
+    NotImplementedError,  # From smart_open, for a URL of an unknown kind.
+    OSError,
+    TypeError,
+    ValueError,
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -39,13 +50,25 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except _USER_ERRORS as error:
+        if sys.flags.dev_mode:
+            raise
         print(f"fastwv {arguments.command}: {_describe(error)}", file=sys.stderr)
         return 1
     return status or 0
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """Report a wrong argument in one line, where argparse would bury it under the usage."""
+        self.exit(2, f"{self.prog}: {_one_line(message)} (see {self.prog} --help)\n")
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="fastwv", description="Train and use word vectors.")
+    parser = _Parser(
+        prog="fastwv",
+        description="Train and use word vectors.",
+        epilog="Start with `fastwv demo`. Each command has a --help of its own.",
+    )
     parser.add_argument("--version", action="version", version=f"fastwv {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name in COMMANDS:
@@ -64,6 +87,10 @@ def _parser() -> argparse.ArgumentParser:
 
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
-        return f"{error.filename}: {error.strerror}"
+        return _one_line(f"{error.filename}: {error.strerror}")
     message = error.args[0] if isinstance(error, KeyError) and error.args else error
-    return " ".join(str(message).splitlines()) or type(error).__name__
+    return _one_line(str(message)) or type(error).__name__
+
+
+def _one_line(message: str) -> str:
+    return " ".join(message.splitlines())

@@ -11,7 +11,7 @@ from fastwv.cli import vector_files
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Describe the command's arguments."""
-    parser.add_argument("input", metavar="IN", help="any file that fastwv.load opens")
+    parser.add_argument("input", metavar="IN", help=vector_files.READABLE)
     parser.add_argument("output", metavar="OUT", help="the file to write")
     vector_files.add_format_option(parser)
     vector_files.add_reading_options(parser)

@@ -40,7 +40,7 @@ def source(arguments: argparse.Namespace) -> Any:
     """The corpus that the arguments name."""
     names = arguments.corpus
     if arguments.column is not None:
-        corpus: Any = Column(names, arguments.column)
+        corpus: Any = Column(names[0] if len(names) == 1 else names, arguments.column)
     else:
         # A single name may be a saved corpus; a bare list might be taken for texts.
         corpus = names[0] if len(names) == 1 else BareFiles(names)

@@ -25,8 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--top", type=int, default=20, metavar="N", help="print N (default: 20)")
     add = parser.add_argument_group("settings").add_argument
     add("--min-count", type=int, default=5, metavar="int", help="ignore rarer pairs (default: 5)")
-    add("--scoring", choices=_THRESHOLDS, default="default")
-    add("--threshold", type=float, metavar="float", help="default: 10, or 0.5 for npmi")
+    add("--scoring", choices=_THRESHOLDS, default="default", help="npmi scores from -1 to 1")
+    add("--threshold", type=float, metavar="float", help="score to beat (default: 10; npmi: 0.5)")
     add("--delimiter", default="_", help="what joins the words (default: _)")
     add(
         "--connector-words",

@@ -12,7 +12,7 @@ from fastwv.cli import vector_files
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Describe the command's arguments."""
-    parser.add_argument("vectors", metavar="VECTORS", help="any file that fastwv.load opens")
+    parser.add_argument("vectors", metavar="VECTORS", help=vector_files.READABLE)
     parser.add_argument("words", metavar="WORD", nargs="+", help="several words are added up")
     parser.add_argument(
         "--minus", metavar="WORD", nargs="+", action="extend", default=[], help="words to subtract"

@@ -13,6 +13,7 @@ from fastwv.loading import load
 from fastwv.models.fasttext import FastText, save_facebook_model
 from fastwv.models.keyedvectors import KeyedVectors
 
+READABLE = "a model saved by fastwv or gensim, or a word2vec, GloVe or fastText file"
 FORMATS = ("native", "text", "binary", "glove", "fasttext")
 _FORMAT_OF_SUFFIX = {".txt": "text", ".vec": "text", ".bin": "binary"}
 # Suggestions come from the commonest words, which keeps them quick.

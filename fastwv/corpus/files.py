@@ -51,7 +51,7 @@ def find_files(source: Any) -> list[Any]:
     # A recursive glob matches a folder and also what it holds.
     files = dict.fromkeys(file for match in matches for file in _files_under(match))
     if not files:
-        raise FileNotFoundError(errno.ENOENT, "No files, other than hidden ones, in", path)
+        raise FileNotFoundError(errno.ENOENT, "No files here, other than hidden ones", path)
     return list(files)
 
 
