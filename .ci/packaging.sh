@@ -34,10 +34,19 @@ installs() {
     fi
 }
 
-# The tests at both ends of the supported range. Each end then opens the other's models.
+# The tests at both ends of the supported range, side by side. Each then opens the other's models.
 versions() {
-    (oldest)
-    (newest)
+    oldest &>"$scratch/oldest.log" &
+    oldest=$!
+    newest &>"$scratch/newest.log" &
+    newest=$!
+    status=0
+    for end in oldest newest; do
+        wait "${!end}" || status=$?
+        echo "-- $end"
+        cat "$scratch/$end.log"
+    done
+    [ $status = 0 ]
     for end in oldest newest oldest; do
         "$scratch/$end/venv/bin/python" "$scratch/$end/fastwv/tests/smoke.py" "$scratch/models"
     done
