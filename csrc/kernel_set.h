@@ -10,6 +10,7 @@
 const fwv_kernels SET_TABLE = {
     .name = SET_NAME,
     .train_tile = train_tile,
+    .train_input = train_input,
     .pool = pool,
     .spread = spread,
     .cosines = cosines,

@@ -75,6 +75,9 @@ typedef struct {
     /* One step of gradient descent on the logistic loss of every pair in the tile. */
     void (*train_tile)(const fwv_tile *tile);
 
+    /* The same step for a tile of one input, whose outputs are only read. */
+    void (*train_input)(const fwv_tile *tile);
+
     /* sum = copy = the sum of each row times its factor. Both results are padded. */
     void (*pool)(float *sum, float *copy, const fwv_rows *rows, ptrdiff_t dim);
 

@@ -85,3 +85,36 @@ static TARGET void train_tile(const fwv_tile *tile) {
 #undef WIDTH_CASE
     if (tile->loss->pending > MOST_PENDING_FACTORS) fwv_fold_loss(tile->loss);
 }
+
+INLINE void update_input_slice(const int width, float *input, float *const *outputs,
+                               const vec *steps, ptrdiff_t k, int lanes) {
+    vec updated = vec_load(input + k);
+    UNROLL for (int j = 0; j < width; j++)
+        updated = vec_fma(steps[j], load_slice(outputs[j] + k, lanes), updated);
+    vec_store(input + k, updated);
+}
+
+INLINE void train_input_of(const int width, const fwv_tile *tile) {
+    ALIGNED float scores[2 * FWV_SCORE_STRIDE];
+    float *outputs[FWV_TILE_WIDTH];
+    vec steps[FWV_TILE_WIDTH];
+    float *input = tile->inputs[0];
+    const ptrdiff_t dim = tile->dim;
+    UNROLL for (int j = 0; j < width; j++) outputs[j] = tile->outputs[j];
+    score_inputs(1, width, tile->inputs, outputs, dim, scores);
+    scores_to_steps(tile, scores);
+    UNROLL for (int j = 0; j < width; j++) steps[j] = vec_set(scores[j]);
+    ptrdiff_t k = 0;
+    for (; k + LANES <= dim; k += LANES) update_input_slice(width, input, outputs, steps, k, WHOLE);
+    if (k < dim) update_input_slice(width, input, outputs, steps, k, (int)(dim - k));
+}
+
+static TARGET void train_input(const fwv_tile *tile) {
+#define WIDTH_CASE(width) \
+    case width: train_input_of(width, tile); break;
+    switch (tile->width) {
+        WIDTH_CASE(1) WIDTH_CASE(2) WIDTH_CASE(3) WIDTH_CASE(4) WIDTH_CASE(5) WIDTH_CASE(6)
+    }
+#undef WIDTH_CASE
+    if (tile->loss->pending > MOST_PENDING_FACTORS) fwv_fold_loss(tile->loss);
+}

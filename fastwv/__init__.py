@@ -16,6 +16,7 @@ from fastwv.lexicons import read_wordnet, retrofit
 from fastwv.loading import load
 from fastwv.models import ApproximateIndex, Cooccurrences, GloVe, KeyedVectors, Word2Vec
 from fastwv.models.callbacks import CallbackAny2Vec, Checkpoint, EarlyStopping
+from fastwv.models.doc2vec import Doc2Vec, TaggedDocument, TaggedLineDocument
 from fastwv.models.fasttext import (
     FastText,
     FastTextKeyedVectors,
@@ -37,6 +38,7 @@ __all__ = [
     "Column",
     "Cooccurrences",
     "DivergenceError",
+    "Doc2Vec",
     "EarlyStopping",
     "EncodedCorpus",
     "FastText",
@@ -49,6 +51,8 @@ __all__ = [
     "PathLineSentences",
     "Phrases",
     "Ragged",
+    "TaggedDocument",
+    "TaggedLineDocument",
     "Text8Corpus",
     "Word2Vec",
     "__version__",

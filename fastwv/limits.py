@@ -25,3 +25,6 @@ MAX_PAGE_WORDS = 100_000
 
 # In characters. Longer runs of words are counted, but never joined.
 MAX_PHRASE_LENGTH = 1000
+
+# An integer tag is a row, so those below it have rows too: this many, and ten for each tag in use.
+MAX_UNUSED_TAG_ROWS = 100_000

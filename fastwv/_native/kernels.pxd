@@ -44,6 +44,7 @@ cdef extern from "kernels.h" nogil:
     ctypedef struct fwv_kernels:
         const char *name
         void (*train_tile)(const fwv_tile *tile) noexcept nogil
+        void (*train_input)(const fwv_tile *tile) noexcept nogil
         void (*pool)(float *sum, float *copy, const fwv_rows *rows, Py_ssize_t dim) noexcept nogil
         void (*spread)(
             const float *after, const float *before, const fwv_rows *rows, Py_ssize_t dim

@@ -4,21 +4,26 @@ cimport cython
 from libc.math cimport M_LN2
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from fastwv._native.kernels cimport FWV_TILE_HEIGHT, fwv_prefetch, prefetch_row, take_loss
+from fastwv._native.bits cimport prefetch
+from fastwv._native.kernels cimport FWV_TILE_HEIGHT, take_loss
 from fastwv._native.random cimport draw_alias, next_random
-from fastwv._native.rows cimport find_row, reach_rows, touch_row
+from fastwv._native.rows cimport fetch_line, fetch_row, find_row, reach_rows, touch_row
 
 TILE_HEIGHT = FWV_TILE_HEIGHT
 
 
 cdef class Objective(WorkerMemory):
-    """Trains a few input vectors, at most a tile's height, to predict one word."""
+    """Trains a few input vectors, at most a tile's height, to predict one word.
+
+    Against frozen outputs, it trains one input at a time.
+    """
 
     def __init__(self, Rows outputs not None):
         self.outputs = outputs
         self.tile.outputs = self.tile_outputs
         self.tile.dim = outputs.dim
         self.tile.loss = &self.loss
+        self.train_tile = self.kernels.train_input if outputs.frozen else self.kernels.train_tile
         self.take_losses()
 
     def take_losses(self):
@@ -28,6 +33,9 @@ cdef class Objective(WorkerMemory):
 
     cdef void begin(self) noexcept nogil:
         """Called before each stretch of training, since rows may have moved."""
+
+    cdef void restart(self, uint64_t seed) noexcept nogil:
+        """Make all that is random from here on follow from `seed`."""
 
     cdef void set_rate(self, float rate) noexcept nogil:
         self.tile.rate = rate
@@ -46,12 +54,11 @@ cdef class Objective(WorkerMemory):
 cdef inline void run_tile(Objective self, int width, unsigned labels) noexcept nogil:
     self.tile.width = width
     self.tile.labels = labels
-    self.kernels.train_tile(&self.tile)
+    self.train_tile(&self.tile)
     self.chance_loss += M_LN2 * (self.tile.height * width)
 
 
 cdef enum:
-    LAP_STEPS = 16  # steps between two uses of one draw: more than an input stays in the window
     DRAWS_AHEAD = 64
     CACHED_LEVELS = 9
 
@@ -62,7 +69,7 @@ cdef class NegativeSampling(Objective):
 
     Fetching a random row costs more than scoring it, so each draw serves `uses` steps. Draws wait
     in a ring that the steps go round; every `uses`-th one that is passed is replaced, and its row
-    then has a whole lap to arrive in the cache.
+    then has a whole `lap` of steps to arrive in the cache. A lap should outlast an input's stay.
     """
 
     cdef const uint32_t[:, ::1] noise
@@ -76,17 +83,22 @@ cdef class NegativeSampling(Objective):
 
     def __init__(
         self, Rows outputs not None, const uint32_t[:, ::1] noise not None, int negative, int uses,
-        uint64_t seed,
+        uint64_t seed, int lap=16,
     ):
         super().__init__(outputs)
-        if noise.shape[0] != outputs.count or noise.shape[1] != 2 or not 0 < uses <= LAP_STEPS:
+        if noise.shape[0] != outputs.count or noise.shape[1] != 2 or not 0 < uses <= lap:
             raise ValueError("the noise table does not fit the output rows")
-        self.noise, self.negative, self.uses, self.random = noise, negative, uses, seed
+        self.noise, self.negative, self.uses = noise, negative, uses
         # One more than a multiple of `uses`, so that each lap replaces other places.
-        self.ring_size = <Py_ssize_t>negative * uses * (LAP_STEPS // uses) + 1
+        self.ring_size = <Py_ssize_t>negative * uses * (lap // uses) + 1
         self.ring = <float **>self.allocate(self.ring_size * sizeof(float *))
         self.ring_words = <int32_t *>self.allocate(self.ring_size * sizeof(int32_t))
+        self.restart(seed)
+
+    cdef void restart(self, uint64_t seed) noexcept nogil:
         cdef Py_ssize_t i
+        self.random = seed
+        self.cursor = self.next_to_replace = self.passed = self.draws_left = 0
         for i in range(self.ring_size):
             self.draw(i)
 
@@ -108,13 +120,13 @@ cdef class NegativeSampling(Objective):
         self.draws_left -= 1
         self.ring_words[place] = self.draws[self.draws_left]
         self.ring[place] = touch_row(self.outputs, self.ring_words[place], self.uses)
-        prefetch_row(self.ring[place], self.tile.dim)
+        fetch_row(self.outputs, self.ring[place])
 
     cdef void reach(self, const int32_t *words, Py_ssize_t count) noexcept nogil:
         reach_rows(self.outputs, words, count)
 
     cdef void prefetch(self, int32_t word) noexcept nogil:
-        prefetch_row(find_row(self.outputs, word), self.tile.dim)
+        fetch_row(self.outputs, find_row(self.outputs, word))
 
     cdef void step(self, float **inputs, int height, int32_t word) noexcept nogil:
         cdef float *target = touch_row(self.outputs, word, 1)
@@ -166,16 +178,16 @@ cdef class HierarchicalSoftmax(Objective):
         cdef Py_ssize_t i
         cdef int64_t j
         for i in range(count):
-            fwv_prefetch(&self.branches[0] + self.starts[words[i]] + CACHED_LEVELS)
+            prefetch(&self.branches[0] + self.starts[words[i]] + CACHED_LEVELS)
         for i in range(count):
             for j in range(self.starts[words[i]] + CACHED_LEVELS, self.starts[words[i] + 1]):
-                fwv_prefetch(find_row(self.outputs, self.branches[j] >> 1))
+                fetch_line(self.outputs, find_row(self.outputs, self.branches[j] >> 1))
 
     cdef void prefetch(self, int32_t word) noexcept nogil:
         cdef int64_t i
         # Nodes nearer the root are visited so often that they stay in the cache.
         for i in range(self.starts[word] + CACHED_LEVELS, self.starts[word + 1]):
-            prefetch_row(find_row(self.outputs, self.branches[i] >> 1), self.tile.dim)
+            fetch_row(self.outputs, find_row(self.outputs, self.branches[i] >> 1))
 
     cdef void step(self, float **inputs, int height, int32_t word) noexcept nogil:
         cdef int64_t first = self.starts[word], end = self.starts[word + 1]

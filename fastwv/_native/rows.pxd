@@ -1,7 +1,8 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 
-from fastwv._native.kernels cimport fwv_kernels, fwv_prefetch
+from fastwv._native.bits cimport prefetch
+from fastwv._native.kernels cimport fwv_kernels, fwv_prefetch, prefetch_row
 
 
 cdef class WorkerMemory:
@@ -13,7 +14,8 @@ cdef class WorkerMemory:
 
 
 cdef class Rows(WorkerMemory):
-    cdef float[:, ::1] matrix
+    cdef const float[:, ::1] matrix
+    cdef bint frozen
     cdef const float[::1] locks
     cdef readonly Py_ssize_t count, dim
     cdef Py_ssize_t stride
@@ -69,11 +71,30 @@ cdef inline float damping(Rows rows, float way, float all_ways) noexcept nogil:
     return min(rows.reach * (1 + way) / (1 + all_ways), <float>1)
 
 
+cdef inline void fetch_line(Rows rows, const float *address) noexcept nogil:
+    """Without intent to write if the rows are frozen, so that all cores can keep the line."""
+    if rows.frozen:
+        prefetch(address)
+    else:
+        fwv_prefetch(address)
+
+
+cdef inline void fetch_row(Rows rows, const float *row) noexcept nogil:
+    """`fetch_line` for a whole row."""
+    cdef Py_ssize_t offset
+    if not rows.frozen:
+        prefetch_row(row, rows.dim)
+        return
+    for offset in range(0, rows.dim - 1, 16):
+        prefetch(row + offset)
+    prefetch(row + rows.dim - 1)
+
+
 cdef inline void reach_rows(Rows rows, const int32_t *ids, Py_ssize_t count) noexcept nogil:
     """Fetch the first line of many rows together, so that their page-table walks overlap."""
     cdef Py_ssize_t i
     for i in range(count):
-        fwv_prefetch(find_row(rows, ids[i]))
+        fetch_line(rows, find_row(rows, ids[i]))
 
 
 cdef inline float lock_of(Rows rows, Py_ssize_t row) noexcept nogil:

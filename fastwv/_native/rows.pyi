@@ -7,6 +7,8 @@ class Rows:
     dim: int
     def __init__(self, matrix: Floats, plan: Any, locks: Floats | None = None) -> None: ...
 
+class FrozenRows(Rows): ...
+
 class HogwildRows(Rows):
     merges: int
     shared_touches: int

@@ -34,7 +34,9 @@ cdef class WorkerMemory:
 cdef class Rows(WorkerMemory):
     """A subclass decides which rows have private copies, and when those are merged."""
 
-    def __init__(self, float[:, ::1] matrix not None, plan, locks, Py_ssize_t unlisted):
+    def __init__(self, const float[:, ::1] matrix not None, plan, locks, Py_ssize_t unlisted):
+        if not (self.frozen or matrix.base.flags.writeable):
+            raise ValueError("the matrix is read-only")
         self.matrix = matrix
         self.count, self.dim = matrix.shape[0], matrix.shape[1]
         self.locks = np.ones(1, np.float32) if locks is None else locks
@@ -42,13 +44,28 @@ cdef class Rows(WorkerMemory):
             raise ValueError("the hot rows or locks do not fit the matrix")
         self.stiffness, self.workers, self.reach = plan.stiffness, plan.workers, plan.reach
         self.stride = padded(self.dim)
-        self.shared = &matrix[0, 0] if self.count else NULL
+        self.shared = <float *>&matrix[0, 0] if self.count else NULL
         self.unlisted = unlisted
         self.slot_of = <int32_t *>self.allocate((unlisted + 1) * sizeof(int32_t))
 
     cdef Py_ssize_t renew(self, Py_ssize_t row, Py_ssize_t slot) noexcept nogil:
         """Called when the row's slot has no touches left; returns the slot to use from now."""
         return slot
+
+
+@cython.final
+cdef class FrozenRows(Rows):
+    """Rows that are only read, which may then be mapped from a file."""
+
+    def __init__(self, matrix, plan, locks=None):
+        self.frozen = True
+        super().__init__(matrix, plan, locks, 0)
+        self.copies = self.shared
+        self.touches_left = <int32_t *>self.allocate(sizeof(int32_t))
+
+    cdef Py_ssize_t renew(self, Py_ssize_t row, Py_ssize_t slot) noexcept nogil:
+        self.touches_left[0] = INT32_MAX
+        return 0
 
 
 @cython.final

@@ -16,6 +16,7 @@ class Worker:
         settings: Any,
         seed: int,
         tile_height: int = ...,
+        pieces: int = ...,
     ) -> None: ...
     def stop(self) -> None: ...
     def train(

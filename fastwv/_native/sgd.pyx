@@ -1,6 +1,6 @@
 """One worker's walk through the corpus: subsample, slide a window, and hand it to the losses."""
 
-cimport cython
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from fastwv._native.kernels cimport FWV_TILE_HEIGHT, fwv_rows, padded
@@ -13,9 +13,6 @@ import numpy as np
 
 
 cdef enum:
-    # A long sentence is trained in segments of this many tokens, whose windows reach into their
-    # neighbours. Segments depend on the sentence alone, so no result depends on how work is cut.
-    SEGMENT_TOKENS = 1024
     # The rate falls in steps of gensim's batch, or a small corpus would learn less than there.
     RATE_STEP_TOKENS = 10000
     # Short sentences are gathered up to this many words, so that prefetching runs across them.
@@ -26,47 +23,19 @@ cdef enum:
     PREFETCH_DISTANCE = 3
 
 
-ctypedef struct Text:
-    const int32_t *ids
-    const int32_t *rows
-    uint32_t distinct_ids
-
-
-# A segment after subsampling. Its words are begin to end; first to last adds their context.
-ctypedef struct Span:
-    Py_ssize_t first, begin, end, last
-    float rate
-
-
-@cython.final
 cdef class Worker(WorkerMemory):
-    cdef Window window
-    cdef Objective objective, second_objective
-    cdef const uint32_t[::1] keep
-    cdef Py_ssize_t radius
-    cdef int tile_height
-    cdef bint skip_gram, shrink_windows, average_context, divide_error
-    cdef uint64_t keep_random, radius_random
-    cdef int64_t trained_words, predictions
-    cdef char stopped
-
-    cdef Text text
-    cdef Py_ssize_t extent  # the radius, or the longest sentence so far if that is less
-    cdef Py_ssize_t reached
-    cdef Span *spans
-    cdef int32_t *words
-    cdef float **vectors  # of the words in the window, by position
-    cdef float *factors
-    cdef float *hidden  # CBOW's pooled context, then its snapshot
+    """Trains words. `documents.pyx` has the subclasses that add tags to the inputs."""
 
     def __init__(
         self, Window window not None, objectives, const uint32_t[::1] keep not None, settings,
-        uint64_t seed, int tile_height=FWV_TILE_HEIGHT,
+        uint64_t seed, int tile_height=FWV_TILE_HEIGHT, Py_ssize_t pieces=1,
     ):
+        """An output row is as long as this many `pieces` of a word's."""
+        cdef Py_ssize_t width = pieces * window.dim
         self.window, self.keep = window, keep
         self.objective = objectives[0]
         self.second_objective = objectives[1] if len(objectives) > 1 else None
-        shapes = {(window.words.count, window.dim), (keep.shape[0], window.dim)}
+        shapes = {(window.words.count, width), (keep.shape[0], width)}
         shapes |= {((<Objective?>o).outputs.count, (<Objective>o).outputs.dim) for o in objectives}
         if len(shapes) > 1 or keep.shape[0] == 0:
             raise ValueError("the inputs, outputs and subsampling thresholds differ in shape")
@@ -75,7 +44,9 @@ cdef class Worker(WorkerMemory):
         self.average_context, self.divide_error = settings.average_context, settings.divide_error
         self.keep_random, self.radius_random = next_random(&seed), next_random(&seed)
         self.spans = <Span *>self.allocate(BATCH_WORDS * sizeof(Span))
-        self.hidden = <float *>self.allocate(2 * padded(window.dim) * sizeof(float))
+        self.least_words, self.learning_inputs = 2, PY_SSIZE_T_MAX
+        self.hidden_stride = padded(width - window.dim) + padded(window.dim)
+        self.hidden = <float *>self.allocate(2 * self.hidden_stride * sizeof(float))
 
     def stop(self):
         """Make a `train` under way in another thread return at its next word."""
@@ -100,7 +71,7 @@ cdef class Worker(WorkerMemory):
         cdef double tokens = schedule.tokens
         self.trained_words = self.predictions = 0
 
-        cdef Py_ssize_t sentence, spans = 0, words = 0
+        cdef Py_ssize_t sentence, first_sentence = first - 1, spans = 0, words = 0
         cdef int64_t begin, end, stepped
         cdef Span *span
         with nogil:
@@ -116,6 +87,7 @@ cdef class Worker(WorkerMemory):
                     if self.subsample(span, words, offsets[sentence], begin, end):
                         stepped = (done + begin - start) // RATE_STEP_TOKENS * RATE_STEP_TOKENS
                         span.rate = <float>(first_rate - fall * min(stepped / tokens, 1))
+                        span.sentence = first_sentence + sentence
                         spans += 1
                         words = span.last
                     if words >= BATCH_WORDS:
@@ -137,14 +109,6 @@ cdef class Worker(WorkerMemory):
         self.factors = <float *>self.allocate(span * sizeof(float))
         return self.window.reserve(span)
 
-    cdef inline bint keep_token(self, int64_t token, int32_t *word) noexcept nogil:
-        """Write a token's word and say whether it survives, without a branch to mispredict."""
-        cdef uint32_t token_id = self.text.ids[token]
-        cdef uint32_t row = self.text.rows[token_id] if token_id < self.text.distinct_ids else -1
-        cdef uint32_t known = row < self.keep.shape[0]
-        word[0] = row * known
-        return known & (<uint32_t>next_random(&self.keep_random) <= self.keep[row * known])
-
     cdef bint subsample(
         self, Span *span, Py_ssize_t first, int64_t sentence_begin, int64_t begin,
         int64_t sentence_end,
@@ -154,22 +118,22 @@ cdef class Worker(WorkerMemory):
         span.begin = first + <Py_ssize_t>min(<int64_t>self.extent, begin - sentence_begin)
         cdef Py_ssize_t at = span.begin
         for token in range(begin, end):
-            at += self.keep_token(token, self.words + at)
+            at += keep_token(self, token, self.words + at)
         span.end = at
         if span.end == span.begin:
             return False
         self.trained_words += span.end - span.begin
 
         while end < sentence_end and at < span.end + self.extent:
-            at += self.keep_token(end, self.words + at)
+            at += keep_token(self, end, self.words + at)
             end += 1
         span.last = at
         at = span.begin
         while begin > sentence_begin and at > first:
             begin -= 1
-            at -= self.keep_token(begin, self.words + at - 1)
+            at -= keep_token(self, begin, self.words + at - 1)
         span.first = at
-        return span.last - span.first > 1
+        return span.last - span.first >= self.least_words
 
     cdef void train_batch(self, Py_ssize_t spans) noexcept nogil:
         cdef Py_ssize_t i
@@ -188,7 +152,6 @@ cdef class Worker(WorkerMemory):
     cdef void train_span(self, Span span) noexcept nogil:
         cdef Py_ssize_t centre, radius = self.radius, low
         cdef Py_ssize_t entered = span.first, left = span.first
-        cdef float *centre_vector
         for centre in range(span.begin, span.end):
             if (<volatile char *>&self.stopped)[0]:
                 break
@@ -210,55 +173,60 @@ cdef class Worker(WorkerMemory):
             if self.shrink_windows:
                 radius = 1 + below(next_random(&self.radius_random), <uint32_t>self.radius)
             low = max(centre - radius, left)
-            # The first word stands in the centre's place, which makes the context contiguous.
-            centre_vector = self.vectors[centre]
-            self.vectors[centre] = self.vectors[low]
-            self.train_context(
-                self.vectors + low + 1, min(centre + radius + 1, entered) - low - 1,
-                self.words[centre],
-            )
-            self.vectors[centre] = centre_vector
+            self.train_position(low, centre, min(centre + radius + 1, entered))
         while left < entered:
             self.window.leave(self.vectors[left])
             left += 1
 
-    cdef inline void train_context(
-        self, float **context, Py_ssize_t count, int32_t word
+    cdef void train_position(
+        self, Py_ssize_t low, Py_ssize_t centre, Py_ssize_t high
     ) noexcept nogil:
+        """Predict the word at `centre` from the others between `low` and `high`."""
+        # The first word stands in the centre's place, which makes the context contiguous.
+        cdef float *centre_vector = self.vectors[centre]
+        self.vectors[centre] = self.vectors[low]
+        Worker.train_context(self, self.vectors + low + 1, high - low - 1, self.words[centre])
+        self.vectors[centre] = centre_vector
+
+    cdef void train_context(self, float **context, Py_ssize_t count, int32_t word) noexcept nogil:
         if not self.skip_gram:
-            self.train_pooled(context, count, word)
+            train_pooled(self, context, count, word)
             return
         while count > self.tile_height:
-            self.predict(context, self.tile_height, word)
+            predict(self, context, self.tile_height, word)
             context += self.tile_height
             count -= self.tile_height
-        self.predict(context, <int>count, word)
+        predict(self, context, <int>count, word)
 
-    cdef inline void train_pooled(
-        self, float **context, Py_ssize_t count, int32_t word
-    ) noexcept nogil:
-        """CBOW: one flat mean or sum over all the rows of the context."""
-        cdef Py_ssize_t i, dim = self.window.dim
-        cdef float *before = self.hidden + self.window.stride
-        cdef float size = count
-        if self.window.pools:
-            size = 0
-            for i in range(count):
-                size += slot_of(context[i]).size
-        cdef float share = 1 / size, factor = share if self.average_context else 1
-        cdef fwv_rows rows = fwv_rows(context, count, &factor, 0)
-        if self.window.pools:
-            rows.factors, rows.step = self.factors, 1
-            for i in range(count):
-                self.factors[i] = factor * slot_of(context[i]).size
-        self.kernels.pool(self.hidden, before, &rows, dim)
-        self.predict(&self.hidden, 1, word)
-        factor = share if self.divide_error else 1
-        rows.factors, rows.step = &factor, 0
-        self.kernels.spread(self.hidden, before, &rows, dim)
 
-    cdef inline void predict(self, float **inputs, int height, int32_t word) noexcept nogil:
-        self.objective.step(inputs, height, word)
-        if self.second_objective is not None:
-            self.second_objective.step(inputs, height, word)
-        self.predictions += height
+cdef inline bint keep_token(Worker worker, int64_t token, int32_t *word) noexcept nogil:
+    """Write a token's word and say whether it survives, without a branch to mispredict."""
+    cdef uint32_t token_id = worker.text.ids[token]
+    cdef uint32_t row = worker.text.rows[token_id] if token_id < worker.text.distinct_ids else -1
+    cdef uint32_t known = row < worker.keep.shape[0]
+    word[0] = row * known
+    return known & (<uint32_t>next_random(&worker.keep_random) <= worker.keep[row * known])
+
+
+cdef inline void train_pooled(
+    Worker worker, float **context, Py_ssize_t count, int32_t word
+) noexcept nogil:
+    """CBOW: one flat mean or sum over all the rows of the context."""
+    cdef Py_ssize_t i, dim = worker.window.dim
+    cdef float *before = worker.hidden + worker.hidden_stride
+    cdef float size = count
+    if worker.window.pools:
+        size = 0
+        for i in range(count):
+            size += slot_of(context[i]).size
+    cdef float share = 1 / size, factor = share if worker.average_context else 1
+    cdef fwv_rows rows = fwv_rows(context, count, &factor, 0)
+    if worker.window.pools:
+        rows.factors, rows.step = worker.factors, 1
+        for i in range(count):
+            worker.factors[i] = factor * slot_of(context[i]).size
+    worker.kernels.pool(worker.hidden, before, &rows, dim)
+    predict(worker, &worker.hidden, 1, word)
+    factor = share if worker.divide_error else 1
+    rows.count, rows.factors, rows.step = min(count, worker.learning_inputs), &factor, 0
+    worker.kernels.spread(worker.hidden, before, &rows, dim)

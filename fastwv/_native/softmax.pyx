@@ -45,7 +45,8 @@ cdef class FullSoftmax(Objective):
             outputs = self.output_block(i * size, size)
             steps = matrix(self.scores + i * size, height, outputs.rows, count)
             multiply(steps, outputs, changes, i > 0)
-            multiply(transpose(steps), copies, outputs, True)
+            if not self.outputs.frozen:
+                multiply(transpose(steps), copies, outputs, True)
         add_to_rows(changes, inputs)
 
     cdef Matrix output_block(self, Py_ssize_t first, Py_ssize_t size) noexcept nogil:

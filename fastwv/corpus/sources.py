@@ -164,8 +164,13 @@ def _recognize(source: Any, options: TextOptions) -> tuple[Source, bool]:
             "a corpus is a path, an array, a column or an iterable of token lists, "
             f"not the {type(source).__name__} {source!r:.40}"
         )
-    fixed = iteration in _FIXED_ITERATIONS or isinstance(source, Iterator)
-    return partial(_sentence_chunks, source, options), fixed
+    return partial(_sentence_chunks, source, options), is_fixed(source)
+
+
+def is_fixed(items: Any) -> bool:
+    """Whether one pass over an iterable stands for all: it is a list or the like, or one-shot."""
+    iteration = getattr(type(items), "__iter__", None)
+    return iteration in _FIXED_ITERATIONS or isinstance(items, Iterator)
 
 
 def _is_files(source: Any, options: TextOptions) -> bool:

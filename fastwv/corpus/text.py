@@ -58,6 +58,13 @@ class TextOptions:
         return "words" if self.tokenizer in ("words", split_words) else "line"
 
 
+def tokens_of(text: str, options: TextOptions) -> list[Any]:
+    """The tokens of one raw text."""
+    tokenizer = {"whitespace": str.split, "words": split_words}.get(options.unit, options.tokenizer)
+    [tokens] = _tokenized([text], tokenizer)
+    return list(tokens)
+
+
 def block_chunks(
     blocks: Iterable[Block], options: TextOptions, codec: Codec, max_length: int | None = None
 ) -> Iterator[Chunk]:

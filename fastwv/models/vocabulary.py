@@ -145,8 +145,9 @@ class VocabularyModel(Saveable):
         source = corpus_file if corpus_iterable is None else corpus_iterable
         if self._opened is not None and self._opened[0] is source:
             return self._opened[1]
-        corpus = open_corpus(
+        corpus = self._read(
             source,
+            as_file=corpus_iterable is None,
             workers=worker_count(self.workers),
             tokenizer=self.tokenizer,
             encoding=self.encoding,
@@ -154,6 +155,10 @@ class VocabularyModel(Saveable):
         )
         self._opened = (source, corpus) if remember or isinstance(source, Iterator) else None
         return corpus
+
+    def _read(self, source: Any, *, as_file: bool, **reading: Any) -> Corpus:
+        """Open what was given as the corpus, or `as_file`, as ``corpus_file``."""
+        return open_corpus(source, **reading)
 
     def _counts(self) -> Counts:
         counts = np.asarray(self.wv.expandos["count"], np.int64)

@@ -154,7 +154,7 @@ class Word2Vec(EmbeddingModel):
     @property
     def layer1_size(self) -> int:
         """The width of the output rows."""
-        return self.vector_size
+        return int(self.vector_size)
 
     def predict_output_word(
         self, context_words_list: Iterable[Key], topn: int = 10
@@ -222,11 +222,12 @@ class Word2Vec(EmbeddingModel):
         return bool(self.negative or self.softmax)
 
     def _weight_bytes(self, words: int) -> dict[str, int]:
-        in_use = {"vectors": True, "syn1": self.hs, "syn1neg": self._has_output_rows()}
-        return {name: 4 * words * int(self.vector_size) for name in in_use if in_use[name]}
+        in_use = {"syn1": self.hs, "syn1neg": self._has_output_rows()}
+        outputs = {name: 4 * words * self.layer1_size for name in in_use if in_use[name]}
+        return {"vectors": 4 * words * int(self.vector_size), **outputs}
 
     def _add_rows(self, vocabulary: Vocabulary, kept: int) -> None:
-        shape = len(vocabulary.keys), int(self.vector_size)
+        shape = len(vocabulary.keys), self.layer1_size
         outputs = {
             name: weights.zero_rows(getattr(self, name, None), kept, *shape)
             for name, in_use in (("syn1", self.hs), ("syn1neg", self._has_output_rows()))
@@ -261,9 +262,10 @@ class Word2Vec(EmbeddingModel):
         )
 
     def _output_weights(self, name: str) -> Floats:
+        shape = len(self.wv.index_to_key), self.layer1_size
         if not hasattr(self, name):  # Its loss was switched on after build_vocab.
-            setattr(self, name, weights.zero_rows(None, 0, *self._shape()))
-        return weights.trainable(self, name, self._shape())
+            setattr(self, name, weights.zero_rows(None, 0, *shape))
+        return weights.trainable(self, name, shape)
 
     def _weights(self) -> Weights:
         return replace(
@@ -310,7 +312,7 @@ class Word2Vec(EmbeddingModel):
         for name in ("syn1neg", "syn1"):
             if state.get(name) is not None:
                 # Rows may since have been added to wv alone; `train` checks the count.
-                shape = len(state[name]), int(self.vector_size)
+                shape = len(state[name]), self.layer1_size
                 setattr(self, name, weights.checked(name, state[name], shape))
         if "tree" in state:
             self._tree = sampling.Tree(np.array(state["tree"], np.int32).reshape(2, -1))

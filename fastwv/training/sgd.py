@@ -41,6 +41,8 @@ class Weights:
     ngram_locks: Floats | None = None
     outputs: Floats | None = None
     nodes: Floats | None = None
+    tags: Floats | None = None
+    tag_locks: Floats | None = None
 
 
 class Task(NamedTuple):
@@ -162,7 +164,7 @@ class SgdTrainer:
 
         words = rows(weights.words, workload.hot_words, weights.word_locks)
         if holding is None:
-            window = Window(words)
+            window = self._window(words)
         else:
             ngrams = rows(weights.ngrams, workload.hot_words)
             window = SubwordWindow(words, ngrams, workload.ngram_lists, holding, window_seed)
@@ -179,6 +181,21 @@ class SgdTrainer:
                 objectives.append(FullSoftmax(outputs))
             else:
                 noise = workload.noise_table, settings.negative, workload.noise_uses, noise_seed
-                objectives.append(NegativeSampling(outputs, *noise))
-        worker = Worker(window, objectives, keep, settings, walk_seed, workload.tile_height)
+                objectives.append(NegativeSampling(outputs, *noise, workload.noise_lap))
+        worker = self._worker(window, objectives, keep, walk_seed, weights, rows)
         return Member(worker, window, objectives, matrices)
+
+    def _window(self, words: Rows) -> Window:
+        return Window(words)
+
+    def _worker(
+        self,
+        window: Window,
+        objectives: list[Objective],
+        keep: NDArray[np.uint32],
+        seed: int,
+        weights: Weights,
+        rows: Callable[..., Rows],
+    ) -> Worker:
+        """A subclass with further inputs among the `weights` reaches them through `rows`."""
+        return Worker(window, objectives, keep, self._settings, seed, self._workload.tile_height)
