@@ -23,6 +23,8 @@ import numpy as np
 cdef enum:
     QUEUE_ROWS = 2048
     MOST_REACHED = 32
+    CROWD = 8  # pending changes at which a row counts as half crowded
+    MOST_LEEWAY = 4
     HOLDS_AHEAD = 8  # about as far ahead as the words that `reach` is given
 
 
@@ -47,6 +49,10 @@ cdef class NgramLists:
 
         Each worker is expected to hold a change to word w that goes ``pending[w]`` of the way to
         an optimum. A row takes less of one change the more of the others are bound for it too.
+
+        But a row is a small part of the mean, so the others count for less unless most of the
+        word's rows are crowded, as with a common prefix. Without that leeway, the common n-grams,
+        of which unseen words consist, would learn too little.
         """
         if pending.shape[0] != self.words:
             raise ValueError("the n-grams do not fit the words")
@@ -55,6 +61,7 @@ cdef class NgramLists:
         cdef double[::1] bound_for = np.zeros(self.matrix_size)
         cdef int32_t[::1] last_word = np.zeros(self.matrix_size, np.int32)
         cdef Py_ssize_t word, row
+        cdef double others, crowded, weight
         cdef int64_t i
         with nogil:
             for word in range(self.words):
@@ -66,12 +73,19 @@ cdef class NgramLists:
             last_word[:] = 0
             for word in range(self.words):
                 shares[word + self.starts[word]] = <float>(1 / (1 + (workers - 1) * pending[word]))
+                crowded = 0
+                for i in range(self.starts[word], self.starts[word + 1]):
+                    others = bound_for[self.rows[i]] - pending[word]
+                    crowded += others / (others + <double>CROWD)
+                crowded /= 1 + self.starts[word + 1] - self.starts[word]
+                weight = max(crowded * crowded, 1 / <double>MOST_LEEWAY)
                 for i in range(self.starts[word], self.starts[word + 1]):
                     row = self.rows[i]
                     # A row that a word repeats takes the change once, or "aaaa..." would diverge.
                     if last_word[row] != word + 1:
                         last_word[row] = <int32_t>word + 1
-                        shares[word + 1 + i] = <float>(1 / (1 + bound_for[row] - pending[word]))
+                        others = bound_for[row] - pending[word]
+                        shares[word + 1 + i] = <float>(1 / (1 + weight * others))
         return result
 
 
