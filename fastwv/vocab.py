@@ -18,9 +18,11 @@ class Counted(Protocol):
     """Distinct tokens, numbered in order of first appearance."""
 
     @property
-    def counts(self) -> Counts: ...
+    def counts(self) -> Counts:
+        """How often each token occurs, by id."""
 
-    def keys(self, ids: NDArray[np.intp]) -> list[Key]: ...
+    def keys(self, ids: NDArray[np.intp]) -> list[Key]:
+        """The tokens that have these ids."""
 
 
 class Frequencies:
@@ -34,6 +36,7 @@ class Frequencies:
         self.counts: Counts = counts.round().astype(np.int64)
 
     def keys(self, ids: NDArray[np.intp]) -> list[Key]:
+        """The tokens that have these ids."""
         return [self._keys[i] for i in ids.tolist()]
 
 

@@ -15,6 +15,7 @@ from toy import topic_precision, topic_text
 import fastwv
 
 TEXT = topic_text()
+DOCUMENTS = [fastwv.TaggedDocument(words, [tag]) for tag, words in enumerate(TEXT)]
 SETTINGS = {"vector_size": 20, "epochs": 5, "workers": 2}
 
 
@@ -22,6 +23,7 @@ def train_every_model():
     yield fastwv.Word2Vec(TEXT, sg=1, sample=0, **SETTINGS)
     yield fastwv.FastText(TEXT, sg=1, sample=0, **SETTINGS)
     yield fastwv.GloVe(TEXT, **SETTINGS)
+    yield fastwv.Doc2Vec(DOCUMENTS, dm=0, dbow_words=1, sample=0, **SETTINGS)
 
 
 def answers(model):
@@ -43,7 +45,10 @@ def check_saved_model(path):
     np.testing.assert_allclose(answers(model), np.load(path.with_suffix(".npy")), atol=1e-6)
     neighbour, _ = model.wv.most_similar("0:0")[0]
     assert neighbour.startswith("0:"), path
-    model.train(TEXT, epochs=1)
+    if isinstance(model, fastwv.Doc2Vec):
+        [(tag, _)] = model.dv.most_similar([model.infer_vector(["0:0", "0:1"] * 5)], topn=1)
+        assert sum(word.startswith("0:") for word in TEXT[tag]) > 5, path
+    model.train(DOCUMENTS if isinstance(model, fastwv.Doc2Vec) else TEXT, epochs=1)
     assert topic_precision(model.wv) > 0.9, path
 
 

@@ -85,6 +85,7 @@ def test_an_unreadable_file_is_one_line(failure, reader, name):
         ("train text.txt -o out --alpha 50", 1, "choose a lower alpha"),
         ("train text.txt -o out --model glove --max-memory nan", 1, "max_memory"),
         ("train numbers.jsonl -o out --column text", 1, "numbers.jsonl, row 0"),
+        ("evaluate model --classify ''", 1, "file is empty"),
         ("convert model absent/out", 1, "No such file"),
     ],
 )

@@ -19,9 +19,7 @@ _TASK_OPTIONS = ("test", "dev", "columns", "contextual")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Describe the command's arguments."""
-    parser.add_argument(
-        "vectors", metavar="VECTORS", nargs="+", help="files that fastwv.load opens"
-    )
+    parser.add_argument("vectors", metavar="VECTORS", nargs="+", help=vector_files.READABLE)
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.add_argument(
         "--data-encoding", default="utf8", metavar="NAME", help="of the sets (default: UTF-8)"
@@ -71,6 +69,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Print the report."""
+    if "" in (arguments.classify, arguments.tag):  # Not a request to download the default sets.
+        raise ValueError("the name of the task's file is empty")
     is_task = arguments.classify or arguments.tag
     if not is_task and (stray := [name for name in _TASK_OPTIONS if getattr(arguments, name)]):
         raise ValueError(f"--{stray[0]} needs --classify or --tag")

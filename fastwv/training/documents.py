@@ -69,10 +69,12 @@ class DocumentWorkload(Workload):
         self.noise_uses = min(self.noise_uses, _MOST_USES)
 
     def task_tokens(self, dim: int) -> int:
+        """Fewer, since a token may train several vectors."""
         return super().task_tokens(dim * self._pieces)
 
     @cached_property
     def hot_words(self) -> HotRows:
+        """None, in a mode that leaves the word vectors alone."""
         return self._plan_inputs(self._centres if self._documents.uses_words else np.zeros(0))
 
     @cached_property

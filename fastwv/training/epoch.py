@@ -8,6 +8,7 @@ class DivergenceError(ArithmeticError):
 
     @classmethod
     def at_rate(cls, rate: float) -> "DivergenceError":
+        """The error for a run that began at this rate."""
         return cls(f"training diverged at alpha={rate:g}; choose a lower alpha")
 
 
@@ -23,9 +24,11 @@ class Tally:
 
     @property
     def mean_loss(self) -> float:
+        """The loss for each prediction."""
         return self.loss / max(self.predictions, 1)
 
     def add(self, other: "Tally") -> None:
+        """Add the totals of another stretch to these."""
         self.loss += other.loss
         self.predictions += other.predictions
         self.trained_words += other.trained_words

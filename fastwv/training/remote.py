@@ -23,13 +23,15 @@ class SgdEpochs(Protocol):
 
     def train_epoch(
         self, weights: Weights, run: Run, seeds: np.random.SeedSequence, report: Report
-    ) -> Tally: ...
+    ) -> Tally:
+        """Train the run's next epoch."""
 
 
 class RemoteCorpus(Corpus):
     """Its sentences cannot be read here, so the weights go to them."""
 
     def reader(self, key_to_index: Mapping[Key, int]) -> Callable[[], Iterator[Piece]]:
+        """Refuse, since the sentences are elsewhere."""
         raise TypeError("this corpus lies on a cluster, where it can only be trained on")
 
     @abstractmethod

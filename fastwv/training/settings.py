@@ -66,6 +66,7 @@ class Schedule:
 
     @classmethod
     def for_next_epoch(cls, run: Run) -> "Schedule":
+        """The next epoch's stretch of the run's linear fall."""
         fall = (run.last_rate - run.first_rate) / run.epochs
         first = run.first_rate + fall * run.epochs_done
         return cls(first, first + fall, max(run.words, 1))

@@ -46,6 +46,8 @@ class Weights:
 
 
 class Task(NamedTuple):
+    """The tokens of a piece that a worker trains in one call."""
+
     piece: Piece
     start: int
     stop: int

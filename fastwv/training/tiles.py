@@ -49,6 +49,7 @@ class Tiles:
 
     @property
     def group_size(self) -> int:
+        """The most words in a group."""
         return -(-self.words // self.groups)
 
     def __len__(self) -> int:

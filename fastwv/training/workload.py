@@ -98,6 +98,7 @@ class Workload:
 
     @property
     def in_rounds(self) -> bool:
+        """Whether workers merge in rounds, rather than racing."""
         return self._settings.deterministic and self.workers > 1
 
     def is_brief(self, dim: int) -> bool:
@@ -119,10 +120,12 @@ class Workload:
 
     @cached_property
     def noise_table(self) -> NDArray[np.uint32]:
+        """The alias table that noise words are drawn from."""
         return sampling.alias_table(self._noise)
 
     @cached_property
     def ngram_lists(self) -> NgramLists:
+        """Each word's n-gram rows."""
         assert self._ngrams is not None
         return NgramLists(*self._ngrams)
 
@@ -134,6 +137,7 @@ class Workload:
 
     @cached_property
     def hot_words(self) -> HotRows:
+        """The input rows that workers copy."""
         # A subword model has none, here or among its n-grams: its workers hold whole vectors.
         return self._plan_inputs(self._centres if self._ngrams is None else np.zeros(0))
 
@@ -161,10 +165,12 @@ class Workload:
 
     @cached_property
     def hot_nodes(self) -> HotRows:
+        """The tree's nodes that workers copy."""
         return self._plan_outputs(self._node_visits)
 
     @cached_property
     def hot_outputs(self) -> HotRows:
+        """The output rows that workers copy."""
         settings = self._settings
         if settings.full_softmax:  # BLAS works on the shared matrix.
             return self._plan_outputs(np.zeros_like(self._centres))
