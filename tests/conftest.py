@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from fastwv import Doc2Vec, TaggedDocument
 from fastwv._native import kernels
+from fastwv.corpus.sources import is_fixed
 from fastwv.training import workload
 
 # A shell starts background jobs with Ctrl-C ignored, and some tests press it.
@@ -37,3 +39,22 @@ def any_number_of_workers(monkeypatch):
     """Lifts the cap that would give a test's short run one or two workers."""
     monkeypatch.setattr(workload, "_LEAST_WORDS_PER_WORKER", 1)
     monkeypatch.setattr(workload, "_LEAST_PAIRS_TO_SHARE", 0)
+
+
+@pytest.fixture
+def documents_numbered(monkeypatch):
+    """Lets Doc2Vec take the same sentences as other models, each tagged with its position."""
+    read = Doc2Vec._read
+
+    class Numbered:
+        def __init__(self, sentences):
+            self.sentences = sentences
+
+        def __iter__(self):
+            return (TaggedDocument(words, [i]) for i, words in enumerate(self.sentences))
+
+    def numbered(model, source, *, as_file, **reading):
+        once = as_file or is_fixed(source) or hasattr(source, "ids")
+        return read(model, source if once else Numbered(source), as_file=once, **reading)
+
+    monkeypatch.setattr(Doc2Vec, "_read", numbered)

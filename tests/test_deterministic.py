@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from toy import topic_precision, topic_text
 
-from fastwv import DivergenceError, FastText, Word2Vec, encode_corpus
+from fastwv import DivergenceError, Doc2Vec, FastText, Word2Vec, encode_corpus
 from fastwv._native.objectives import HierarchicalSoftmax
 from fastwv._native.round_rows import RoundRows
 from fastwv._native.rows import HogwildRows
@@ -23,7 +23,7 @@ from fastwv.training.crew import Member
 from fastwv.training.hot_rows import HotRows
 from fastwv.training.settings import Schedule, SgdSettings
 
-pytestmark = pytest.mark.usefixtures("any_number_of_workers")
+pytestmark = pytest.mark.usefixtures("any_number_of_workers", "documents_numbered")
 
 TEXT = encode_corpus(topic_text(100_000, topics=20, words_per_topic=10))
 MODELS = {
@@ -31,6 +31,8 @@ MODELS = {
     "cbow-both-losses": partial(Word2Vec, hs=1),
     "fasttext": partial(FastText, sg=1),
     "fasttext-cbow": partial(FastText, alpha=0.1),
+    "doc2vec": Doc2Vec,
+    "doc2vec-dbow": partial(Doc2Vec, dm=0, dbow_words=1),
     "full-softmax": partial(Word2Vec, softmax=True, alpha=0.05),
 }
 
@@ -42,6 +44,7 @@ def train(name, text=TEXT, **settings):
 
 def weights_of(model):
     arrays = [model.wv.vectors, model.syn1neg, getattr(model, "syn1", 0), model.history]
+    arrays += [model.dv.vectors] if isinstance(model, Doc2Vec) else []
     return [np.asarray(array).tobytes() for array in arrays]
 
 

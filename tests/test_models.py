@@ -23,6 +23,7 @@ from fastwv import (
     CallbackAny2Vec,
     Checkpoint,
     DivergenceError,
+    Doc2Vec,
     EarlyStopping,
     FastText,
     GloVe,
@@ -34,12 +35,13 @@ MODELS = {
     "cbow-hs": partial(Word2Vec, hs=1, sample=0),
     "fasttext": partial(FastText, sg=1, sample=0),
     "glove": GloVe,
+    "doc2vec": partial(Doc2Vec, sample=0),
 }
 TEXT = topic_text()
 
 
 @pytest.fixture(params=MODELS)
-def make(request, any_number_of_workers):
+def make(request, any_number_of_workers, documents_numbered):
     return partial(MODELS[request.param], vector_size=16, epochs=4, workers=1)
 
 
@@ -51,6 +53,8 @@ class OnEpochEnd(CallbackAny2Vec):
 def assert_same(model, other):
     assert model.wv.index_to_key == other.wv.index_to_key
     np.testing.assert_array_equal(model.wv.vectors, other.wv.vectors)
+    if isinstance(model, Doc2Vec):
+        np.testing.assert_array_equal(model.dv.vectors, other.dv.vectors)
     assert model.history == pytest.approx(other.history, rel=1e-6)
 
 
@@ -69,7 +73,7 @@ def test_the_loss_does_not_depend_on_the_workers(make):
 
 
 def test_a_seed_gives_the_same_bytes_in_another_process(make, tmp_path):
-    (tmp_path / "job").write_bytes(pickle.dumps(partial(make, TEXT)))
+    (tmp_path / "job").write_bytes(pickle.dumps(partial(make, corpus_file=TEXT)))
     code = "import pickle, sys; sys.stdout.buffer.write(pickle.load(sys.stdin.buffer)().wv.vectors)"
     with open(tmp_path / "job", "rb") as job:
         environment = {**os.environ, "PYTHONHASHSEED": "123"}
@@ -215,6 +219,8 @@ def test_an_invalid_setting_is_named(make, name, value):
 
 @pytest.mark.parametrize("corpus", [[], [[]], [["alone"], ["apart"]] * 9])
 def test_text_with_nothing_to_learn_is_an_error(make, corpus):
+    if make.func is Doc2Vec and any(corpus):
+        pytest.skip("a tag can learn from one word")
     with pytest.raises(ValueError, match=r"empty|no sentence holds two words"):
         make(corpus)
 
@@ -239,7 +245,7 @@ def test_a_failed_update_leaves_the_model_as_it_was(make):
 
 def test_a_model_too_large_for_memory_is_refused(make):
     model = make(vector_size=60_000, min_count=1)
-    with pytest.raises(MemoryError, match=r"GB.*min_count"):
+    with pytest.raises(MemoryError, match=r"GB.*(min_count|some documents)"):
         model.build_vocab(np.arange(3_000_000).reshape(-1, 10))
     assert len(model.wv) == 0
 

@@ -22,6 +22,10 @@ assert Word2Vec is gensim.models.word2vec.Word2Vec is fastwv.Word2Vec
 assert KeyedVectors is gensim.models.keyedvectors.KeyedVectors is fastwv.KeyedVectors
 assert gensim.models.FastText is gensim.models.fasttext.FastText is fastwv.FastText
 assert (CallbackAny2Vec, LineSentence) == (fastwv.CallbackAny2Vec, fastwv.LineSentence)
+assert gensim.models.Doc2Vec is gensim.models.doc2vec.Doc2Vec is fastwv.Doc2Vec
+assert gensim.models.doc2vec.TaggedDocument is fastwv.TaggedDocument
+assert gensim.models.Phrases is fastwv.Phrases
+assert gensim.models.phrases.Phraser is fastwv.FrozenPhrases
 assert FAST_VERSION >= 1
 assert gensim.__version__.startswith("4.") and importlib.metadata.version("gensim").startswith("4.")
 texts = [simple_preprocess("The cat sat on the mat")] * 9

@@ -62,3 +62,52 @@ def train_sentence(sentence, inputs, outputs, tiles, rate, *, window, pooling=No
                 total += step(loss, pooled, [0], outputs, rows, labels, rate)
             np.add.at(inputs, context, on_error * (pooled - start))
     return total
+
+
+def train_document(sentence, tags, tag_rows, words, outputs, tiles, rate, *, window, mode):
+    """As `train_sentence`, with the `tag_rows` of `tags` as further inputs, in one of five modes.
+
+    A concatenation is padded with the last word.
+    """
+    inputs, total = np.concatenate([words, tags]), 0.0
+    own = [len(words) + row for row in tag_rows]
+    for centre, word in enumerate(sentence):
+        places = [at for at in range(centre - window, centre + window + 1) if at != centre]
+        padded = [sentence[at] if 0 <= at < len(sentence) else None for at in places]
+        rows = own + [row for row in padded if row is not None and mode != "dbow"]
+        if mode.startswith("dbow"):
+            for first in range(0, len(rows), 10):
+                for loss, targets, labels in tiles(word):
+                    total += step(loss, inputs, rows[first:][:10], outputs, targets, labels, rate)
+            continue
+        if mode == "dm-concat":
+            rows = own + [len(words) - 1 if row is None else row for row in padded]
+            hidden, on_error = inputs[rows].reshape(1, -1), 1
+        else:
+            on_sum, on_error = (1 / len(rows), 1) if mode == "dm-mean" else (1, 1 / len(rows))
+            hidden = on_sum * inputs[rows].sum(axis=0, keepdims=True)
+        start = hidden.copy()
+        for loss, targets, labels in tiles(word):
+            total += step(loss, hidden, [0], outputs, targets, labels, rate)
+        np.add.at(inputs, rows, on_error * (hidden - start).reshape(-1, words.shape[1]))
+    words[:], tags[:] = inputs[: len(words)], inputs[len(words) :]
+    return total
+
+
+def infer_document(sentence, vector, words, outputs, tiles, rates, *, window, mode):
+    """A pass at each of `rates` that changes only `vector`, the document's tags, in place."""
+    for rate in rates:
+        for centre, word in enumerate(sentence):
+            places = [at for at in range(centre - window, centre + window + 1) if at != centre]
+            inside = [0 <= at < len(sentence) for at in places]
+            context = words[[sentence[at] if 0 <= at < len(sentence) else -1 for at in places]]
+            size = 1 + sum(inside)
+            hidden, on_error = {
+                "dm-concat": (np.concatenate([vector, context]).reshape(1, -1), 1),
+                "dm-mean": ((vector + context[inside].sum(axis=0)) / size, 1),
+                "dm-sum": (vector + context[inside].sum(axis=0), 1 / size),
+            }.get(mode, (vector.copy(), 1))
+            start = hidden.copy()
+            for loss, targets, labels in tiles(word):
+                step(loss, hidden, [0], outputs.copy(), targets, labels, rate)
+            vector += on_error * (hidden - start)[0, : vector.size].reshape(vector.shape)

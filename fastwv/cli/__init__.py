@@ -17,6 +17,7 @@ COMMANDS = [
     "demo",
     "train",
     "phrases",
+    "infer",
     "info",
     "similar",
     "convert",

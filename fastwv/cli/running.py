@@ -32,9 +32,9 @@ def train(kind: type[Model], settings: dict[str, Any], arguments: argparse.Names
         place = {"threads": settings.get("workers"), "address": arguments.address}
         fit(model, source, arguments.actors, callbacks=callbacks, resume=arguments.resume, **place)
     elif arguments.resume:
-        model.resume(source, callbacks=callbacks)
+        model.resume(corpus_file=source, callbacks=callbacks)
     else:
-        model.update(source, callbacks=callbacks)
+        model.update(corpus_file=source, callbacks=callbacks)
     return model
 
 

@@ -1,4 +1,4 @@
-"""Train word vectors on text with one sentence a line.
+"""Train vectors on text with one sentence, or for doc2vec one document, a line.
 
   fastwv train wiki.txt -o wiki.fastwv
   fastwv train news/ --model cbow --tokenizer words -o news.vec
@@ -11,7 +11,7 @@ import inspect
 from typing import Any
 
 from fastwv.cli import corpora, running, vector_files
-from fastwv.models import FastText, GloVe, Word2Vec
+from fastwv.models import Doc2Vec, FastText, GloVe, Word2Vec
 from fastwv.models.base import EmbeddingModel
 
 # Each name's class, and the settings that the name stands for.
@@ -21,6 +21,8 @@ _MODELS: dict[str, tuple[type[EmbeddingModel], dict[str, Any]]] = {
     "fasttext": (FastText, {"sg": 1}),
     "fasttext-cbow": (FastText, {"sg": 0}),
     "glove": (GloVe, {}),
+    "doc2vec": (Doc2Vec, {"dm": 1}),
+    "doc2vec-dbow": (Doc2Vec, {"dm": 0}),
 }
 
 # Keywords of the constructors; a bool is a flag.
@@ -42,6 +44,8 @@ _SETTINGS: dict[str, tuple[type, str]] = {
     "x_max": (float, "glove: counts below this weigh less"),
     "power": (float, "glove: the exponent of those counts' weights"),
     "max_memory": (float, "glove: bytes for counting, such as 2e9, beyond which it uses the disk"),
+    "dm_concat": (bool, "doc2vec: concatenate the inputs instead of taking their mean"),
+    "dbow_words": (bool, "doc2vec-dbow: train word vectors too"),
     "pretrained": (str, "a file of vectors to start from"),
     "freeze": (bool, "keep the pretrained vectors fixed"),
     "seed": (int, "with one worker, the same seed gives the same vectors"),
@@ -70,17 +74,25 @@ def run(arguments: argparse.Namespace) -> None:
     model_class, implied = _MODELS[arguments.model]
     chosen = {name: getattr(arguments, name) for name in _SETTINGS}
     settings = {name: value for name, value in chosen.items() if value is not None}
-    for name in settings.keys() - inspect.signature(model_class).parameters.keys():
+    known = {*inspect.signature(model_class).parameters, *model_class._setting_names()}
+    if model_class is Doc2Vec:
+        known = (known | {"pretrained", "freeze"}) - {
+            "dbow_words" if implied["dm"] else "dm_concat"
+        }
+    for name in settings.keys() - known:
         raise ValueError(f"{_option(name)} does not apply to --model {arguments.model}")
     if arguments.format == "fasttext" and model_class is not FastText:
         raise ValueError(f"--format fasttext does not apply to --model {arguments.model}")
+    if arguments.ray and model_class is Doc2Vec:
+        raise ValueError(f"--ray does not apply to --model {arguments.model}")
     corpora.check_output(arguments.output, arguments)
 
     settings |= implied | corpora.text_options(arguments)
     model = running.train(model_class, settings, arguments)
-    vector_files.write(model, arguments.output, arguments.format)
+    vectors = model.dv if isinstance(model, Doc2Vec) else model.wv
+    vector_files.write(model, arguments.output, arguments.format, vectors)
     print(
-        f"{arguments.output}: {len(model.wv):,} vectors from {model.corpus_total_words:,} words, "
+        f"{arguments.output}: {len(vectors):,} vectors from {model.corpus_total_words:,} words, "
         f"trained in {model.total_train_time:.1f} s to a loss of {model.history[-1]:.4f}"
     )
 

@@ -10,6 +10,7 @@ from typing import Any
 from fastwv.arrays import Key
 from fastwv.formats.streams import compression_of
 from fastwv.loading import load
+from fastwv.models.doc2vec import Doc2Vec
 from fastwv.models.fasttext import FastText, save_facebook_model
 from fastwv.models.keyedvectors import KeyedVectors
 
@@ -22,6 +23,9 @@ _SUGGESTIBLE = 50_000
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     """Add the options that `read` takes."""
+    parser.add_argument(
+        "--documents", action="store_true", help="take a Doc2Vec's tags instead of its words"
+    )
     group = parser.add_argument_group("reading word2vec and GloVe files")
     group.add_argument("--limit", type=int, metavar="N", help="read only the first N vectors")
     group.add_argument("--encoding", help="the encoding of the keys (default: UTF-8)")
@@ -35,7 +39,10 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
 def read(path: str, arguments: argparse.Namespace) -> Any:
     """The model or the vectors in any supported file."""
     options = {name: getattr(arguments, name) for name in ("limit", "encoding", "unicode_errors")}
-    return load(path, **{name: value for name, value in options.items() if value is not None})
+    model = load(path, **{name: value for name, value in options.items() if value is not None})
+    if arguments.documents and not isinstance(model, Doc2Vec):
+        raise ValueError(f"{path} holds a {type(model).__name__}, which has no documents")
+    return model.dv if arguments.documents else model
 
 
 def read_named(paths: Sequence[str], arguments: argparse.Namespace) -> dict[str, Any]:
@@ -47,6 +54,8 @@ def read_named(paths: Sequence[str], arguments: argparse.Namespace) -> dict[str,
 
 def vectors_of(model: Any, path: str) -> KeyedVectors:
     """The word vectors of what `read` gave for `path`."""
+    if isinstance(model, Doc2Vec) and not (model.dm or model.dbow_words):
+        raise ValueError(f"{path} holds a Doc2Vec that trained no word vectors; pass --documents")
     vectors = getattr(model, "wv", model)
     if not isinstance(vectors, KeyedVectors):
         raise ValueError(f"{path} holds a {type(model).__name__}, which has no word vectors")
@@ -81,8 +90,13 @@ def add_format_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def write(model: Any, path: str, file_format: str | None = None) -> None:
-    """Save a model or its vectors in one of `FORMATS`, by default the one that `path` suggests."""
+def write(
+    model: Any, path: str, file_format: str | None = None, vectors: KeyedVectors | None = None
+) -> None:
+    """Save a model or its `vectors`, by default those of its words, in one of `FORMATS`.
+
+    The default format is the one that `path` suggests.
+    """
     stem = path[: len(path) - len(compression_of(path))]
     chosen = file_format or _FORMAT_OF_SUFFIX.get(os.path.splitext(stem)[1].lower(), "native")
     if isinstance(model, FastText) and chosen == "binary" and not file_format:
@@ -94,6 +108,6 @@ def write(model: Any, path: str, file_format: str | None = None) -> None:
             raise ValueError(f"--format fasttext needs a FastText, not a {type(model).__name__}")
         save_facebook_model(model, path)
     else:
-        vectors_of(model, "the input").save_word2vec_format(
+        (vectors or vectors_of(model, "the input")).save_word2vec_format(
             path, binary=chosen == "binary", write_header=chosen != "glove"
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import repeat
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -356,8 +356,8 @@ class Doc2Vec(Word2Vec):
         self._inference = None
 
     @classmethod
-    def _from_gensim(cls, attributes: dict[str, Any]) -> Word2Vec:
+    def _from_gensim(cls, attributes: dict[str, Any]) -> "Doc2Vec":
         dv = attributes["dv"]
         # gensim leaves integer tags out of the index.
         dv.key_to_index = dict(zip(dv.index_to_key, range(len(dv)), strict=True))
-        return super()._from_gensim(attributes | {"dm": not attributes["sg"]})
+        return cast(Doc2Vec, super()._from_gensim(attributes | {"dm": not attributes["sg"]}))
