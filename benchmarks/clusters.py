@@ -19,8 +19,14 @@ NOT_ISOLATED = "Ray is started only where loopback is the sole network; see benc
 
 _ENTERED = "FASTWV_OWN_NAMESPACE"
 _STORE_BYTES = 800_000_000
-# Many nodes on a few cores answer late.
-_PATIENCE = {"health_check_timeout_ms": 120_000, "gcs_rpc_server_reconnect_timeout_s": 300}
+# Many nodes on a few cores answer late, and workers of low priority would not run at all.
+_PATIENCE = {
+    "worker_niceness": 0,
+    "health_check_timeout_ms": 120_000,
+    "agent_register_timeout_ms": 300_000,
+    "worker_register_timeout_seconds": 300,
+    "gcs_rpc_server_reconnect_timeout_s": 300,
+}
 
 
 def is_isolated() -> bool:
@@ -59,7 +65,7 @@ def cluster(nodes: int) -> Iterator[Any]:
 
         started = Cluster()
         try:
-            add_node(started, num_cpus=0, include_dashboard=False, _system_config=_PATIENCE)
+            add_node(started, num_cpus=0, no_monitor=True, _system_config=_PATIENCE)
             for _ in range(nodes):
                 add_node(started)
             yield started

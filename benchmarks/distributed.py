@@ -125,8 +125,7 @@ def estimate(arguments: argparse.Namespace) -> None:
     for each, counts, words, actors in cases:
         run = Run(each.epochs, each.alpha, each.min_alpha, words, words // 20)
         plan = Planner(each._sgd_settings(), run, counts, None, None).plan(actors, True)
-        rounds = (len(plan.marks(warm_up=not epoch)) - 1 for epoch in range(run.epochs))
-        rows = sum(plan.due(name, n) for end in rounds for n in range(end) for name in plan.tiers)
+        rows = run.epochs * sum(plan.due(n, r) for n in plan.tiers for r in range(plan.rounds))
         # A row comes from all other actors to the one that merges it, and goes back to them.
         total = rows * (each.vector_size + 8) * 2 * (actors - 1)
         total += 8 * len(counts) * each.vector_size * (actors + run.epochs)

@@ -49,7 +49,7 @@ def several_groups_and_slices(monkeypatch):
 
 @pytest.fixture
 def few_rounds(monkeypatch):
-    monkeypatch.setattr(plan, "_LEGS_PER_ACTOR", 0)
+    monkeypatch.setattr(plan, "_LEGS_PER_OTHER_ACTOR", 0)
     monkeypatch.setattr(plan, "_LEAST_ROUNDS_PER_LEG", 2)
 
 

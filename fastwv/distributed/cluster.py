@@ -7,6 +7,7 @@ import socket
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
@@ -15,6 +16,7 @@ from fastwv._version import __version__
 from fastwv.distributed.actor import Actor, ActorLostError
 from fastwv.distributed.shards import Share
 from fastwv.distributed.team import ClusterError, Pending, Team
+from fastwv.distributed.warden import guarding
 from fastwv.extras import import_extra
 from fastwv.machine import usable_cores
 
@@ -43,12 +45,12 @@ def connect(address: str | None = None, *, cpus: int | None = None) -> Iterator[
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():  # Ray takes this signal.
             stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
-        stack.callback(ray.shutdown, wait_for_processes=True)
         if address == "local":
             stack.enter_context(loopback_only())
-            _start(ray, cpus or usable_cores())
+            stack.enter_context(guarding(ray, partial(_start, ray, cpus or usable_cores())))
         else:
             _join(ray, address)
+        stack.callback(ray.shutdown, wait_for_processes=True)
         yield
 
 
@@ -78,9 +80,11 @@ def _start(ray: Any, cpus: int) -> None:
             num_cpus=cpus,
             resources={"TPU": 0},  # Ray asks a metadata server about any that it finds.
             include_dashboard=False,
+            _system_config={"worker_niceness": 0},  # Or any other work would starve the actors.
             logging_level=logging.WARNING,
         )
     except Exception as error:  # Ray raises this very class.
+        ray.shutdown()
         raise ClusterError(f"cannot start a local Ray: {error}") from error
 
 
@@ -94,6 +98,7 @@ def _join(ray: Any, address: str) -> None:
         with mock.patch("ray._private.ray_constants.NUM_REDIS_GET_RETRIES", 1):
             ray.init(address, logging_level=logging.WARNING)
     except (OSError, ValueError, RuntimeError) as error:
+        ray.shutdown()
         raise ClusterError(f"cannot join a Ray cluster at {address}: {error}") from error
 
 

@@ -4,11 +4,11 @@ Each actor keeps a range of the groups of words, and their tiles. The groups of 
 the ring of actors in blocks, so that every group meets its tiles in the order of `epoch_steps`.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections import defaultdict, deque
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from fastwv._native.cooccurrence import make_tile
 from fastwv._native.glove import TileWorker
 from fastwv.arrays import Key, aligned_copy
 from fastwv.corpus import EncodedCorpus
-from fastwv.distributed.team import Team
+from fastwv.distributed.team import Pending, Team
 from fastwv.machine import usable_cores
 from fastwv.training.cooccurrence import CountSettings, count_into, memory_budget
 from fastwv.training.glove import Group, GroupedTrainer, Step, Totals, total_of, train_tile
@@ -32,6 +32,8 @@ from fastwv.training.tiles import (
 )
 
 Finished: TypeAlias = dict[tuple[int, int], Cells]
+
+_WAVES_AHEAD = 1
 
 
 class Job(NamedTuple):
@@ -67,10 +69,12 @@ class Keeper:
         """What this actor's shards add to a group of rows, for each group of columns."""
         return dict(self._counted.take(group))
 
-    def add_up(self, group: int, *counted: dict[int, Entries]) -> tuple[int | Finished, ...]:
-        """Make a group's tiles from every actor's entries.
+    def add_up(
+        self, group: int, actor: int, *counted: dict[int, Entries]
+    ) -> tuple[int | Finished, ...]:
+        """Make a group's tiles from every actor's entries; this actor has that number.
 
-        Returns the bytes from other actors; then for each owner, the tiles that it must mirror.
+        Returns the bytes that travel for it; then for each owner, the tiles that it needs.
         """
 
         def add_up(column_group: int) -> Cells:
@@ -78,22 +82,19 @@ class Keeper:
             return make_tile(joined_entries(parts, sum(map(len, parts))), self.tiles.group_size)
 
         owners, columns = self._job.owners, sorted(set().union(*counted))
-        mirrors: list[Finished] = [{} for _ in range(owners[-1] + 1)]
-        for column, cells in zip(
-            columns, parallel.run(add_up, columns, self._threads), strict=True
-        ):
-            self.tiles.tickets[group, column] = self.tiles.shelf.put(cells)
-            if self.tiles.symmetric and owners[column] != owners[group]:
-                mirrors[owners[column]][group, column] = cells
-        foreign = (each for actor, each in enumerate(counted) if actor != owners[group])
-        return sum(part.nbytes for each in foreign for part in each.values()), *mirrors
+        needed: list[Finished] = [{} for _ in range(owners[-1] + 1)]
+        made = parallel.run(add_up, columns, self._threads)
+        for column, cells in zip(columns, made, strict=True):
+            needed[owners[group]][group, column] = cells
+            if self.tiles.symmetric:
+                needed[owners[column]][group, column] = cells
+        return _foreign_bytes(counted, actor) + _foreign_bytes(needed, actor), *needed
 
-    def keep(self, *mirrors: Finished) -> int:
-        """Store tiles that other actors made, and return their bytes."""
-        for each in mirrors:
+    def keep(self, *finished: Finished) -> None:
+        """Store tiles."""
+        for each in finished:
             for tile, cells in each.items():
                 self.tiles.tickets[tile] = self.tiles.shelf.put(cells.copy())
-        return sum(cells.nbytes for each in mirrors for cells in each.values())
 
     def cells(self, actor: int) -> int:
         """The matrix's cells in the rows of this actor, which has that number."""
@@ -129,6 +130,11 @@ class Keeper:
         return self._words
 
 
+def _foreign_bytes(parcels: Sequence[Mapping[Any, Cells | Entries]], actor: int) -> int:
+    foreign = (parcel for other, parcel in enumerate(parcels) if other != actor)
+    return sum(array.nbytes for parcel in foreign for array in parcel.values())
+
+
 def _writable(groups: dict[int, Group]) -> dict[int, Group]:
     return {number: Group(*map(aligned_copy, group)) for number, group in groups.items()}
 
@@ -138,19 +144,19 @@ def count(team: Team, job: Job) -> int:
     actors, owners = range(team.size), range(job.owners[-1] + 1)
     stored = team.put(job)
     team.get([team.call(actor, "take_role", Keeper, stored) for actor in actors])
-    # One group for each owner at a time, which bounds what is on its way.
-    waves = defaultdict(list)
-    for group, owner in enumerate(job.owners):
-        waves[group - job.owners.index(owner)].append(group)
-    for wave in waves.values():
-        counted = {g: [team.call(a, "act", Keeper.hand_over, g) for a in actors] for g in wave}
+    # In waves of one group for each actor, and only so many at once, which bounds the memory.
+    waves: deque[list[Pending]] = deque()
+    for first in range(0, len(job.owners), team.size):
+        groups = range(first, min(first + team.size, len(job.owners)))
+        counted = [[team.call(a, "act", Keeper.hand_over, g) for a in actors] for g in groups]
         made = [
-            team.call(job.owners[g], "act", Keeper.add_up, g, *each, returns=1 + len(owners))
-            for g, each in counted.items()
+            team.call(a, "act", Keeper.add_up, first + a, a, *each, returns=1 + len(owners))
+            for a, each in enumerate(counted)
         ]
-        received, *mirrors = zip(*made, strict=True)
-        kept = [team.call(owner, "act", Keeper.keep, *mirrors[owner]) for owner in owners]
-        team.exchanged_bytes += sum(team.get([*received, *kept]))
+        sizes, *needed = zip(*made, strict=True)
+        waves.append([*sizes, *(team.call(a, "act", Keeper.keep, *needed[a]) for a in owners)])
+        while len(waves) > (_WAVES_AHEAD if groups.stop < len(job.owners) else 0):
+            team.exchanged_bytes += sum(filter(None, team.get(waves.popleft())))
     return sum(team.get([team.call(owner, "act", Keeper.cells, owner) for owner in owners]))
 
 

@@ -7,7 +7,7 @@ legs the replicas are equal, and a run can go on from there.
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,13 +16,12 @@ from fastwv.distributed.merging import Curvature
 from fastwv.training.sgd import Weights
 from fastwv.training.workload import RowLists, Workload
 
-# In a whole run. What costs quality is the share of it that all replicas train between two merges.
-_LEGS_PER_ACTOR = 2.5
+# In a whole run. What costs quality is the share of it that the others train between two merges.
+_LEGS_PER_OTHER_ACTOR = 5
 _LEAST_ROUNDS_PER_LEG = 8
 _MOST_ROUNDS_PER_LEG = 64
 # For each thread: a few seconds.
 _MOST_ROUND_WORDS = 4_000_000
-_WARM_UP_HALVINGS = 3
 # A row waits until all replicas together have scored about this many pairs with it.
 _PAIRS_BETWEEN_MERGES = 2000
 _SAMPLED_PARTNERS = 256
@@ -67,17 +66,6 @@ class Plan:
     @property
     def rounds(self) -> int:
         return self.legs * self.rounds_per_leg
-
-    def marks(self, warm_up: bool) -> list[float]:
-        """The share of an epoch at which each round begins, and lastly 1.
-
-        Replicas of an untrained model would each find axes of their own, so `warm_up` cuts the
-        first leg into ones that double in length.
-        """
-        halves = 0.5 ** np.arange(_WARM_UP_HALVINGS * warm_up, 0, -1)
-        legs = np.concatenate([[0], halves, np.arange(1, self.legs + 1)]) / self.legs
-        places = np.arange((len(legs) - 1) * self.rounds_per_leg + 1) / self.rounds_per_leg
-        return cast(list[float], np.interp(places, range(len(legs)), legs).tolist())
 
     def due(self, name: str, round_: int) -> int:
         """How many of a matrix's rows are merged after an epoch's round, which counts from 0."""
@@ -130,7 +118,7 @@ class Planner(Workload):
     def _rhythm(self, actors: int) -> tuple[int, int]:
         """The legs of an epoch, and the rounds of a leg."""
         run, rounds_per_leg = self._run, _LEAST_ROUNDS_PER_LEG
-        legs = max(round(_LEGS_PER_ACTOR * actors / run.epochs), 1)
+        legs = max(round(_LEGS_PER_OTHER_ACTOR * (actors - 1) / run.epochs), 1)
         rounds = run.words / (actors * self._settings.workers * _MOST_ROUND_WORDS)
         while legs * rounds_per_leg < rounds and rounds_per_leg < _MOST_ROUNDS_PER_LEG:
             rounds_per_leg *= 2

@@ -39,9 +39,6 @@ class Round(NamedTuple):
     """The stretch of training between two exchanges."""
 
     number: int
-    start: float
-    """As a share of the epoch."""
-    stop: float
     first_rate: float
     last_rate: float
     slices: int
@@ -78,7 +75,7 @@ class Replica:
         """Take in the `last` round's outcome, and train. Returns the tally, then the parcels."""
         if last is not None:
             self._take_in(last, merged)
-        self._piece = _part_of(self._text, round_.start, round_.stop)
+        self._piece = _part_of(self._text, round_.number, self._plan.rounds)
         tally = Tally()
         if words := len(self._piece.ids):
             run = Run(1, round_.first_rate, round_.last_rate, words)
@@ -99,8 +96,7 @@ class Replica:
         self._receive(parcels)
         if not all(np.isfinite(part.scales).all() for each in parcels for part in each.values()):
             raise DivergenceError
-        length = (round_.stop - round_.start) * self._plan.rounds  # Under 1 while warming up.
-        rate = length * (round_.first_rate + round_.last_rate) / 2
+        rate = (round_.first_rate + round_.last_rate) / 2
         return {
             name: merge(
                 [parcel[name] for parcel in parcels],
@@ -144,13 +140,13 @@ class Replica:
         return self._plan.tiers[name].rows[self._slice(name, round_, index)].copy()
 
 
-def _part_of(text: Piece, first_share: float, last_share: float) -> Piece:
-    def boundary(share: float) -> int:
-        token = round(len(text.ids) * share)
+def _part_of(text: Piece, part: int, parts: int) -> Piece:
+    def boundary(part: int) -> int:
+        token = len(text.ids) * part // parts
         sentence_end = int(text.offsets[text.offsets.searchsorted(token)])
         return sentence_end if sentence_end - token <= _LONGEST_WAIT else token
 
-    start, stop = boundary(first_share), boundary(last_share)
+    start, stop = boundary(part), boundary(part + 1)
     inside = text.offsets[
         text.offsets.searchsorted(start, "right") : text.offsets.searchsorted(stop)
     ]

@@ -93,11 +93,11 @@ class ReplicatedTrainer:
     def _rounds(self, plan: Plan, run: Run, dim: int) -> list[Round]:
         """Those of the run's next epoch."""
         schedule, rounds = Schedule.for_next_epoch(run), []
-        for number, span in enumerate(pairwise(plan.marks(warm_up=not run.epochs_done))):
-            rates = np.interp(span, [0, 1], [schedule.first_rate, schedule.last_rate]).tolist()
+        rates = np.linspace(schedule.first_rate, schedule.last_rate, plan.rounds + 1).tolist()
+        for number, (first_rate, last_rate) in enumerate(pairwise(rates)):
             floats = sum(plan.due(name, number) for name in plan.tiers) * dim
             slices = min(1 + floats // _LEAST_SLICE_FLOATS, self._team.size)
-            rounds.append(Round(number, *span, rates[0], rates[1], slices))
+            rounds.append(Round(number, first_rate, last_rate, slices))
         return rounds
 
     def _train(

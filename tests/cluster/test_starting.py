@@ -55,7 +55,7 @@ def test_a_local_ray_keeps_to_loopback_and_ends_with_its_driver(shards, tmp_path
     assert "dashboard.py" not in running
     assert addresses
     assert addresses <= _LOOPBACK
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 20
     while processes_marked(mark) and time.monotonic() < deadline:
         time.sleep(0.1)
     assert processes_marked(mark) == []
