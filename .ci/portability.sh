@@ -49,8 +49,8 @@ exec qemu-aarch64 -cpu neoverse-n1 -L "$root" -0 "\$0" "$root/usr/bin/python$ver
 SCRIPT
     chmod +x "$root/python"
     "$root/python" -m fastwv info | grep "kernel set: neon"
-    "$root/python" -m pytest tests/test_{kernels,glove_step,search,fasttext_training}.py \
-        -k "neon or not (blas or test_fasttext_training)"
+    "$root/python" -m pytest tests/test_{kernels,glove_step,search,fasttext_training,doc2vec_training}.py \
+        -k "neon or not (blas or _training.py)"
     "$root/python" tests/smoke.py "$scratch/models"
 }
 
