@@ -1,8 +1,6 @@
-"""Phrases against gensim's: the same phrases and scores, the time, and the peak memory.
+"""Phrases against gensim's: the time, the peak memory, and whether the results are the same.
 
-    python benchmarks/phrases.py CORPUS [--connectors] [--scoring npmi] [--jobs JOB...]
-
-gensim is timed on token lists that were made before the clock started, its faster input.
+python benchmarks/phrases.py CORPUS [--jobs JOB...] [--connectors] [--scoring npmi]
 """
 
 import argparse
@@ -14,7 +12,7 @@ from typing import Any
 
 import harness
 
-JOBS = ("agree", "learn", "apply", "memory")
+JOBS = ("file", "lists", "apply", "layers")
 
 
 def library(name: str) -> Any:
@@ -27,8 +25,28 @@ def settings(arguments: argparse.Namespace) -> dict[str, Any]:
     return {"connector_words": connectors, "scoring": arguments.scoring, "threshold": threshold}
 
 
-def agree(lists: list[list[str]], options: dict[str, Any]) -> None:
-    """Two layers, since the second meets tokens that hold the delimiter."""
+def print_ratio(job: str, ours: float, theirs: float) -> None:
+    harness.print_row(job, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}x")
+
+
+def compare(title: str, peer: Any, jobs: dict[str, Any], repeats: int) -> None:
+    timings = {name: partial(harness.timed, job) for name, job in {"gensim": peer, **jobs}.items()}
+    runs = harness.alternate(timings, repeats)
+    theirs = harness.median_seconds(runs.pop("gensim"))
+    for name, each in runs.items():
+        print_ratio(f"{title} {name}", harness.median_seconds(each), theirs)
+
+
+def from_file(name: str, arguments: argparse.Namespace, options: dict[str, Any]) -> tuple[Any, ...]:
+    corpus = library(name).word2vec.LineSentence(str(arguments.corpus), limit=arguments.lines)
+    learning = harness.timed(partial(library(name).Phrases, corpus, **options))
+    freezing = harness.timed(learning.value.freeze)
+    found = len(learning.value.vocab), dict(freezing.value.phrasegrams)
+    return learning.seconds, freezing.seconds, freezing.peak_bytes / 1e6, found
+
+
+def layers(lists: list[list[str]], options: dict[str, Any]) -> None:
+    """Two, since the second meets tokens that hold the delimiter."""
     harness.print_header("Layer", "Counts", "Phrases", "Same phrases and scores", "Same text")
     for layer in (1, 2):
         ours, theirs = (library(name).Phrases(lists, **options) for name in ("fastwv", "gensim"))
@@ -37,30 +55,9 @@ def agree(lists: list[list[str]], options: dict[str, Any]) -> None:
         same &= frozen.phrasegrams == their_frozen.phrasegrams
         joined = list(their_frozen[lists])
         same_text = list(frozen[lists]) == joined
-        same_text &= list(ours[lists[::20]]) == list(theirs[lists[::20]])
+        same_text &= list(ours[lists[::10]]) == list(theirs[lists[::10]])
         harness.print_row(layer, len(ours.vocab), len(frozen.phrasegrams), same, same_text)
         lists = joined
-
-
-def compare(title: str, peer: Any, jobs: dict[str, Any], repeats: int) -> None:
-    timings = {name: partial(harness.timed, job) for name, job in {"gensim": peer, **jobs}.items()}
-    runs = harness.alternate(timings, repeats)
-    theirs = harness.median_seconds(runs.pop("gensim"))
-    for name, each in runs.items():
-        ours = harness.median_seconds(each)
-        harness.print_row(
-            f"{title} {name}", f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}x"
-        )
-
-
-def learn(name: str, corpus: Any, options: dict[str, Any]) -> None:
-    library(name).Phrases(corpus, **options)
-
-
-def peak(name: str, arguments: argparse.Namespace, options: dict[str, Any]) -> int:
-    corpus = library(name).word2vec.LineSentence(str(arguments.corpus), limit=arguments.lines)
-    library(name).Phrases(corpus, **options).freeze()
-    return harness.peak_memory()
 
 
 def main() -> None:
@@ -73,32 +70,37 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=1)
     arguments = parser.parse_args()
     options, repeats = settings(arguments), arguments.repeats
-    import fastwv
+    import fastwv  # Not above, where it would count in the peak of gensim's process.
 
-    if "memory" in arguments.jobs:
-        ours, theirs = (harness.isolated(peak, n, arguments, options) for n in ("fastwv", "gensim"))
-        harness.print_header("Peak MB, learning and freezing", "gensim's", "Share")
-        harness.print_row(f"{ours / 1e6:.0f}", f"{theirs / 1e6:.0f}", f"{ours / theirs:.2f}")
+    harness.print_header("Job", "fastwv", "gensim", "Ratio")
+    if "file" in arguments.jobs:
+        runs = [harness.isolated(from_file, n, arguments, options) for n in ("fastwv", "gensim")]
+        jobs = ("Learning from the file, seconds", "Freezing, seconds", "Peak of the process, MB")
+        for job, ours, theirs in zip(jobs, *runs, strict=False):
+            print_ratio(job, ours, theirs)
+        found = [run[-1] for run in runs]
+        verdict = "the same, with equal scores" if found[0] == found[1] else "DIFFERENT"
+        harness.print_row("Phrases", *(len(phrases) for _, phrases in found), verdict)
+    if arguments.jobs == ["file"]:
+        return
     with open(arguments.corpus, encoding="utf-8") as lines:
         lists = [line.split() for line in islice(lines, arguments.lines)]
     file = fastwv.LineSentence(arguments.corpus, limit=arguments.lines)
-    if "agree" in arguments.jobs:
-        agree(lists, options)
-    harness.print_header("Job", "fastwv, seconds", "gensim, seconds", "Ratio")
-    if "learn" in arguments.jobs:
-        sources = {"from a file": file, "from token lists": lists}
-        jobs = {name: partial(learn, "fastwv", each, options) for name, each in sources.items()}
-        compare("Learning", partial(learn, "gensim", lists, options), jobs, repeats)
+    if "lists" in arguments.jobs:
+        learn = [partial(library(name).Phrases, lists, **options) for name in ("fastwv", "gensim")]
+        compare("Learning", learn[1], {"from token lists": learn[0]}, repeats)
     if "apply" in arguments.jobs:
         ours = fastwv.Phrases(file, **options).freeze()
         theirs = library("gensim").Phrases(**options).freeze()
         theirs.phrasegrams = dict(ours.phrasegrams)
-        jobs = {
+        ways = {
             "to token lists": lambda: deque(ours[lists], 0),
             "to one sentence at a time": lambda: deque(map(ours.__getitem__, lists), 0),
-            "to a file, and encoding it for a model": lambda: fastwv.encode_corpus(ours[file]),
+            "to the file, and encoding it for a model": lambda: fastwv.encode_corpus(ours[file]),
         }
-        compare("Applying", lambda: deque(theirs[lists], 0), jobs, repeats)
+        compare("Applying", lambda: deque(theirs[lists], 0), ways, repeats)
+    if "layers" in arguments.jobs:
+        layers(lists, options)
 
 
 if __name__ == "__main__":

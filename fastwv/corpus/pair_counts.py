@@ -28,9 +28,10 @@ SmallCounts: TypeAlias = NDArray[np.uint32]
 
 _MOST_COUNT = 2**32 - 1
 _ENTRIES_AT_ONCE = 1 << 16
+_LEAST_ROOM = 10_000_000
 # A merge passes over the whole table, so a larger table waits for more keys.
-_LEAST_KEYS_TO_MERGE = 1 << 19
-_TABLE_PER_MERGE = 6
+_LEAST_KEYS_TO_MERGE = 400_000
+_TABLE_PER_MERGE = 8
 # Fixed, so that what `max_size` prunes does not depend on the number of workers.
 _SORTS_AHEAD = 2
 _FIRST_NON_TEXT_BYTE = 0xFE
@@ -200,9 +201,8 @@ class PairCounts(Mapping[str, int]):
 
     def _merge(self, keys: PairKeys, counts: SmallCounts) -> None:
         new = pairs.add_known(self._keys, self._counts, keys, counts)
-        # In place, since a second copy would double the peak. No view outlives a call.
-        self._keys.resize(len(self._keys) + new, refcheck=False)
-        self._counts.resize(len(self._keys), refcheck=False)
+        self._keys = _extended(self._keys, new)
+        self._counts = _extended(self._counts, new)
         pairs.insert_sorted(self._keys, self._counts, keys[:new], counts[:new])
 
     def _merge_unsorted(self, keys: PairKeys, counts: NDArray[Any]) -> None:
@@ -313,6 +313,18 @@ def _too_long() -> ValueError:
         f"two neighbouring words, with the connector words between them, exceed the limit of "
         f"{MAX_TOKEN_BYTES:,} bytes"
     )
+
+
+def _extended(array: NDArray[Any], more: int) -> NDArray[Any]:
+    """`array` with `more` unset items, in the room that an earlier call left behind it if it can."""
+    size, room = len(array) + more, array.base
+    if not isinstance(room, np.ndarray) or len(room) < size:
+        # Untouched pages are free, whereas each copy would leave a hole in the heap.
+        room = np.empty(
+            size if size < _ENTRIES_AT_ONCE else max(4 * size, _LEAST_ROOM), array.dtype
+        )
+        room[: len(array)] = array
+    return room[:size]
 
 
 def _sorted(_: int, keys: PairKeys) -> tuple[PairKeys, SmallCounts]:

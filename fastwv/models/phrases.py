@@ -247,8 +247,7 @@ class Phrases(PhraseModel):
         As in gensim, a phrase of three or more words is scored here by its first and last word.
         """
         phrases = self._phrases(lambda text: [text.split(self.delimiter)])
-        best_first = sorted(phrases, key=lambda phrase: (-phrase.score, phrase.text))
-        return {phrase.text: phrase.score for phrase in best_first}
+        return {text: -score for score, text in sorted((-p.score, p.text) for p in phrases)}
 
     def freeze(self) -> "FrozenPhrases":
         """The phrases alone, which take far less room than the counts."""
