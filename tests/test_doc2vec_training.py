@@ -82,7 +82,7 @@ def test_inference_matches_the_twin_and_changes_no_weight(kernel_set, mode, loss
             outputs[:, dim : 2 * dim] = 0
         frozen = [matrix.astype(np.float64) for matrix in (model.wv.vectors, outputs)]
         start = model.infer_vector(words, alpha=0, min_alpha=0)
-        assert 0 < np.abs(start).max() <= 0.5 / dim
+        assert 0 < np.abs(start).max() < 0.003 / dim
         vector = np.tile(start.astype(np.float64), (1 + (mode == "dm-concat"), 1))
         rates = [0.1, 0.06, 0.02]
         twins.infer_document(words, vector, *frozen, tiles, rates, window=WINDOW, mode=mode)

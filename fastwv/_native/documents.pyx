@@ -228,8 +228,10 @@ cdef class Inferrer(TaggedWorker):
         for i in range(self.tag_count):
             self.inputs[i] = self.tag_vectors + i * self.window.stride
             memset(self.inputs[i], 0, padded(dim) * sizeof(float))
+            # A random start is noise in the result, so it is just enough to tell the vector
+            # from that of a document without known words.
             for k in range(dim if size else 0):
-                self.inputs[i][k] = <float>(((next_random(&seed) >> 40) / 16777216.0 - 0.5) / dim)
+                self.inputs[i][k] = <float>(<int32_t>next_random(&seed) * 1e-12 / dim)
         return size
 
     cdef void fit(

@@ -11,13 +11,7 @@ class Objective:
 
 class NegativeSampling(Objective):
     def __init__(
-        self,
-        outputs: Rows,
-        noise: NDArray[np.uint32],
-        negative: int,
-        uses: int,
-        seed: int,
-        lap: int = ...,
+        self, outputs: Rows, noise: NDArray[np.uint32], negative: int, uses: int, seed: int
     ) -> None: ...
 
 class HierarchicalSoftmax(Objective):

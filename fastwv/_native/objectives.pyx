@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport M_LN2
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from fastwv._native.bits cimport prefetch
+from fastwv._native.bits cimport prefetch as prefetch_to_read
 from fastwv._native.kernels cimport FWV_TILE_HEIGHT, take_loss
 from fastwv._native.random cimport draw_alias, next_random
 from fastwv._native.rows cimport fetch_line, fetch_row, find_row, reach_rows, touch_row
@@ -59,6 +59,7 @@ cdef inline void run_tile(Objective self, int width, unsigned labels) noexcept n
 
 
 cdef enum:
+    LAP_STEPS = 16  # steps between two uses of one draw: more than a word stays in the window
     DRAWS_AHEAD = 64
     CACHED_LEVELS = 9
 
@@ -69,7 +70,7 @@ cdef class NegativeSampling(Objective):
 
     Fetching a random row costs more than scoring it, so each draw serves `uses` steps. Draws wait
     in a ring that the steps go round; every `uses`-th one that is passed is replaced, and its row
-    then has a whole `lap` of steps to arrive in the cache. A lap should outlast an input's stay.
+    then has a whole lap to arrive in the cache.
     """
 
     cdef const uint32_t[:, ::1] noise
@@ -83,14 +84,14 @@ cdef class NegativeSampling(Objective):
 
     def __init__(
         self, Rows outputs not None, const uint32_t[:, ::1] noise not None, int negative, int uses,
-        uint64_t seed, int lap=16,
+        uint64_t seed,
     ):
         super().__init__(outputs)
-        if noise.shape[0] != outputs.count or noise.shape[1] != 2 or not 0 < uses <= lap:
+        if noise.shape[0] != outputs.count or noise.shape[1] != 2 or not 0 < uses <= LAP_STEPS:
             raise ValueError("the noise table does not fit the output rows")
         self.noise, self.negative, self.uses = noise, negative, uses
         # One more than a multiple of `uses`, so that each lap replaces other places.
-        self.ring_size = <Py_ssize_t>negative * uses * (lap // uses) + 1
+        self.ring_size = <Py_ssize_t>negative * uses * (LAP_STEPS // uses) + 1
         self.ring = <float **>self.allocate(self.ring_size * sizeof(float *))
         self.ring_words = <int32_t *>self.allocate(self.ring_size * sizeof(int32_t))
         self.restart(seed)
@@ -178,7 +179,7 @@ cdef class HierarchicalSoftmax(Objective):
         cdef Py_ssize_t i
         cdef int64_t j
         for i in range(count):
-            prefetch(&self.branches[0] + self.starts[words[i]] + CACHED_LEVELS)
+            prefetch_to_read(&self.branches[0] + self.starts[words[i]] + CACHED_LEVELS)
         for i in range(count):
             for j in range(self.starts[words[i]] + CACHED_LEVELS, self.starts[words[i] + 1]):
                 fetch_line(self.outputs, find_row(self.outputs, self.branches[j] >> 1))

@@ -28,11 +28,6 @@ from fastwv.training.settings import Run, SgdSettings
 from fastwv.training.sgd import SgdTrainer, Weights
 from fastwv.training.workload import Workload
 
-_TRAINING_LAP = 64
-_INFERENCE_LAP = 4
-_INFERENCE_USES = 1
-_MOST_USES = 8
-
 
 @dataclass(frozen=True)
 class DocumentSettings:
@@ -65,8 +60,6 @@ class DocumentWorkload(Workload):
         self._documents, self._pieces = documents, max(documents.pieces, 1)
         # A worker takes a tag's row for one span at a time.
         self._tag_spans: Doubles = np.maximum(tag_documents, tag_words / SPAN_TOKENS)
-        self.noise_lap = _TRAINING_LAP
-        self.noise_uses = min(self.noise_uses, _MOST_USES)
 
     def task_tokens(self, dim: int) -> int:
         """Fewer, since a token may train several vectors."""
@@ -141,7 +134,8 @@ class Inference(SgdTrainer):
         super().__init__(
             alone, Run(1, 0, 0, int(counts.sum())), counts, lambda: iter(()), tree=tree
         )
-        self._workload.noise_uses, self._workload.noise_lap = _INFERENCE_USES, _INFERENCE_LAP
+        # Half as often as in training: reuse makes noise lumpy, and all of it falls on one vector.
+        self._workload.noise_uses = max(self._workload.noise_uses // 2, 1)
         # Words that a skip-gram trains beside the tag do not bear on it.
         self._documents = DocumentSettings(uses_words=False) if settings.skip_gram else documents
         self.weights, self._seed = weights, seed
