@@ -16,7 +16,7 @@ from fastwv._native.subword_window import NgramLists
 from fastwv.arrays import Doubles, Floats
 
 # In trained words, over all workers. CBOW's common suffixes can afford less damping.
-_LONGEST_HOLD = 32_000
+_LONGEST_HOLD = 64_000
 _LONGEST_CBOW_HOLD = 12_000
 _LONGEST_SHARE_OF_RUN = 0.001
 # Rows with small shares are those that all cores use, so each write to one is dear.
