@@ -6,7 +6,7 @@ python benchmarks/retrofitting.py DATA /usr/share/wordnet VECTORS...
 import argparse
 from pathlib import Path
 
-from harness import SCORE_NAMES, five_scores, print_header, print_row, timed
+from harness import SCORE_NAMES, five_scores, mean_scores, print_header, print_row
 
 import fastwv
 
@@ -18,14 +18,15 @@ def main() -> None:
     parser.add_argument("vectors", type=Path, nargs="+")
     arguments = parser.parse_args()
     synonyms = fastwv.read_wordnet(arguments.wordnet)
-    print_header("Vectors", *SCORE_NAMES, "Seconds")
+    print_header("Vectors", "Retrofitted", *SCORE_NAMES)
     for path in arguments.vectors:
         model = fastwv.load(path)
-        wv = getattr(model, "wv", model)
-        before = five_scores(wv, arguments.data)
-        run = timed(lambda wv=wv: fastwv.retrofit(wv, synonyms))
-        changes = zip(before, five_scores(run.value, arguments.data), strict=True)
-        print_row(path.stem, *(f"{a:.3f} to {b:.3f}" for a, b in changes), f"{run.seconds:.1f}")
+        for name, wv in {
+            "No": getattr(model, "wv", model),
+            "Yes": fastwv.retrofit(model, synonyms),
+            "With center=False": fastwv.retrofit(model, synonyms, center=False),
+        }.items():
+            print_row(path.stem, name, *mean_scores([five_scores(wv, arguments.data)]))
 
 
 if __name__ == "__main__":

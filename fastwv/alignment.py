@@ -206,9 +206,7 @@ def _rank(scores: Floats, answers: list[int]) -> int:
 
 
 def _prepared(vectors: Any, normalize: bool) -> Floats:
-    matrix = np.array(vectors, np.float32)
-    if not np.isfinite(matrix).all():
-        raise ValueError("the vectors hold NaN or infinity")
+    matrix = features.finite_copy(vectors)
     if not normalize:
         return matrix
     matrix = search.unit(matrix)

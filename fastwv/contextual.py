@@ -53,6 +53,9 @@ class ContextualEncoder:
         import_extra("torch", "contextual")
         transformers = import_extra("transformers", "contextual")
         name = os.path.expanduser(model)
+        is_path = isinstance(model, os.PathLike) or os.path.isabs(name) or name.startswith(".")
+        if is_path and not os.path.isdir(name):
+            raise FileNotFoundError(f"{name}: no such folder")
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(
             name,
             trust_remote_code=False,

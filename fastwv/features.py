@@ -33,6 +33,14 @@ def vectors_of(model: Any) -> Any:
     return vectors
 
 
+def finite_copy(vectors: NDArray[Any]) -> Floats:
+    """The matrix in single precision, for work in which one bad row would spoil them all."""
+    matrix = np.array(vectors, np.float32)
+    if not np.isfinite(matrix).all():
+        raise ValueError("the vectors hold NaN or infinity")
+    return matrix
+
+
 def has_subwords(vectors: Any) -> bool:
     """Whether `vectors` compose a vector for any string, as FastText's do."""
     return bool(getattr(vectors, "bucket", 0))
@@ -93,6 +101,8 @@ def as_texts(texts: Iterable[Any]) -> list[Any]:
     """The items of a list or a column, if each is a `str` or a list of tokens."""
     if isinstance(texts, str | bytes | os.PathLike):
         raise ValueError(f"expected a list of texts, not the single {texts!r:.40}")
+    if hasattr(texts, "nnz"):
+        raise ValueError("expected a list of texts, not a sparse matrix")
     shape: Any = getattr(texts, "shape", ())
     if len(shape) == 2 and (shape[1] == 1 or hasattr(texts, "columns")):
         if shape[1] != 1:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastwv import features, search
 from fastwv.arrays import Key
@@ -30,6 +31,7 @@ def retrofit(
     *,
     strength: float = 1.0,
     iterations: int = 10,
+    center: bool = True,
 ) -> KeyedVectors:
     """New vectors, in which each word of `synonyms` has turned towards the words that it lists.
 
@@ -40,6 +42,8 @@ def retrofit(
         synonyms: For a word, the words that pull on it. List a pair both ways to move both.
         strength: The pull of all a word's synonyms together, against 1 for its own first vector.
         iterations: Rounds of averaging; at the default `strength`, each halves the error.
+        center: Sets aside the direction that all vectors share, which averaging would amplify.
+            False is the published method.
     """
     from scipy import sparse
 
@@ -60,19 +64,25 @@ def retrofit(
     unknown = (word for word, row in row_of.items() if row < 0)
     features.warn_of_unknown(unknown, f"{len(rows):,} of {len(links):,} links are used")
 
+    matrix = features.finite_copy(wv.vectors)
     linked, places = np.unique(rows, return_inverse=True)
     ends = tuple(places.reshape(-1, 2).T)
     graph = sparse.csr_matrix((np.ones(len(rows), np.float32), ends), (len(linked),) * 2).sign()
     degrees = graph.getnnz(axis=1)[:, np.newaxis].astype(np.float32)
     pulls = np.float32(strength) * (degrees > 0)
-    matrix = np.array(wv.vectors)
-    present = first = search.unit(matrix[linked])
+    shared = search.unit(matrix).mean(axis=0) if center else 0
+    own = search.unit(matrix[linked]) - shared
+    present = first = search.unit(own)
     for _ in range(iterations):
         present = (first + pulls * (graph @ present) / np.maximum(degrees, 1)) / (1 + pulls)
+    turned = _as_long_as(_as_long_as(present, own) + shared, matrix[linked])
     moved = degrees[:, 0] > 0
-    lengths = search.norms(matrix[linked[moved]])[:, np.newaxis]
-    matrix[linked[moved]] = search.unit(present[moved]) * lengths
+    matrix[linked[moved]] = turned[moved]
     return with_vectors(wv, matrix)
+
+
+def _as_long_as(vectors: NDArray[Any], others: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(search.unit(vectors) * search.norms(others)[:, np.newaxis])
 
 
 def read_wordnet(location: Location) -> dict[str, set[str]]:

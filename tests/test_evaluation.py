@@ -118,6 +118,13 @@ def test_analogies_as_people_save_them(variant):
     assert read_analogies(stream(ANY_FILE[variant](ANALOGIES))) == SECTIONS
 
 
+@pytest.mark.parametrize("delimiter", ",;")
+def test_analogies_from_a_spreadsheet(delimiter):
+    text = "Word 1,Word 2,Word 3,Word 4\n: one,,,\na,b,c,d\ne,f,g,h\n,,,\n: two words,,,\ni,j,k,l"
+    quoted = text.replace("e,f", '"e","f"').replace(": one", '": one"')
+    assert read_analogies(stream(quoted.replace(",", delimiter))) == SECTIONS
+
+
 @pytest.mark.parametrize(
     ("reader", "text", "cause"),
     [

@@ -7,6 +7,7 @@ fastwv evaluate vectors.bin --tag train.conll --contextual google-bert/bert-base
 """
 
 import argparse
+import sys
 from typing import Any
 
 from fastwv import evaluation
@@ -83,7 +84,10 @@ def run(arguments: argparse.Namespace) -> None:
     except (FormatError, UnicodeDecodeError) as error:  # They name the library's keywords.
         message = str(error).replace("encoding=", "encoding= as --data-encoding")
         raise FormatError(message.replace("columns=", "--columns")) from error
-    print(report.to_json() if arguments.json else report.table())
+    text = report.to_json() if arguments.json else report.table()
+    # A word that the console cannot show must not cost the scores.
+    encoding = sys.stdout.encoding or "utf8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def _on_sets(models: dict[str, Any], arguments: argparse.Namespace) -> evaluation.Report:

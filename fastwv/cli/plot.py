@@ -32,11 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", required=True, help="a .png, .svg, .pdf or .jpg, or an interactive .html"
     )
     parser.add_argument("--projector", action="store_true", help="OUTPUT is a TensorBoard folder")
-    parser.add_argument("--method", choices=METHODS, default="pca", help="(default: pca)")
+    parser.add_argument(
+        "--method", choices=METHODS, help="(default: pca; arrows follow their mean offset)"
+    )
     parser.add_argument("--title", help="written above the picture")
     what = parser.add_argument_group("what to show").add_mutually_exclusive_group()
     what.add_argument(
-        "--top", type=int, metavar="N", help="the first N words (default: 200; 2000 on a page)"
+        "--top", type=int, metavar="N", help="the first N words (default: 100; 2000 on a page)"
     )
     what.add_argument("--words", metavar="WORD", nargs="+", action="extend", help="these words")
     what.add_argument(
@@ -65,6 +67,8 @@ def run(arguments: argparse.Namespace) -> None:
         import_extra("matplotlib", "plot").use("agg")
     if arguments.loss:
         return _save(plot.losses(models, **options), arguments.output, kind)
+    if arguments.method:
+        options["method"] = arguments.method
     wv = vector_files.vectors_of(*models.values(), *arguments.vectors)
     if arguments.pair:
         pairs = [
@@ -74,7 +78,7 @@ def run(arguments: argparse.Namespace) -> None:
     words: dict[str, Any] = {} if (chosen := _words(wv, arguments)) is None else {"words": chosen}
     if arguments.projector:
         return plot.write_projector(wv, arguments.output, **words)
-    options |= words | {"method": arguments.method}
+    options |= words
     if kind in _PAGES:
         return plot.write_page(wv, arguments.output, **options)
     return _save(plot.word_map(wv, **options), arguments.output, kind)
@@ -87,8 +91,6 @@ def _kind_of_output(arguments: argparse.Namespace) -> str:
         raise ValueError(f"{arguments.output} must end in .{', .'.join(_IMAGES)} or .html")
     if kind not in _IMAGES and (arguments.loss or arguments.pair):
         raise ValueError("--loss and --pair draw an image, such as a .png")
-    if arguments.pair and arguments.method != "pca":
-        raise ValueError("--pair is drawn by PCA, since t-SNE does not keep directions")
     if len(arguments.vectors) > 1 and not arguments.loss:
         raise ValueError("only --loss takes several files; give words with --words")
     return kind

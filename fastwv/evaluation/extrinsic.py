@@ -1,6 +1,7 @@
 """Scores vectors by what a linear classifier learns from them, beside one-hot words."""
 
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -64,9 +65,9 @@ def evaluate_classification(
     """
     probe.require_scikit_learn()
     task = _task(
-        (train, test, dev), lambda file: read_labelled_texts(file, encoding, columns), str, seed
+        (train, test, dev), lambda file: read_labelled_texts(file, encoding, columns), _class, seed
     )
-    classes, labels = np.unique([str(label) for label in task.outputs], return_inverse=True)
+    classes, labels = np.unique(list(map(_class, task.outputs)), return_inverse=True)
     trained = np.unique(labels[task.train])
     if len(trained) < 2:
         raise ValueError(f"{task.name}: training needs examples of at least two labels")
@@ -187,6 +188,13 @@ def _task(
     if borrowed_dev := not len(dev):
         train, dev = hold_out(train)
     return _Task(name, inputs, outputs, train, dev, test, borrowed_dev)
+
+
+def _class(label: Any) -> str:
+    """A label as it is compared: "Spam" and "spam" are one class."""
+    if label is None or label != label:
+        raise ValueError(f"a label is {label}; leave out the texts that have none")
+    return unicodedata.normalize("NFKC", str(label)).casefold()
 
 
 def _with_baseline(models: Any) -> dict[str, Any]:

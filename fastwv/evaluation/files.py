@@ -18,7 +18,9 @@ _TABLE_MARK = re.compile(r'[\t;,|"]')
 _ANALOGY_HEADING = re.compile(r"(\w{0,9} ?)[1a] \1[2b] \1[3c] \1[4d]", re.I)
 _DICTIONARY_HEADINGS = (["source", "target"], ["src", "tgt"], ["word", "translation"])
 _RATING = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?")
-_FAILED_RATING = re.compile(r"n/?a|nan|null|none|-?inf(inity)?|#.*|\W*\d.*|\W+", re.I)
+_FAILED_RATING = re.compile(
+    r"n/?a|nan|null|none|-?inf(inity)?|#.*|\W*\d.*|\S+ \d+[.,]\d+|\W+", re.I
+)
 
 
 class WordPair(NamedTuple):

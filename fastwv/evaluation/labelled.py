@@ -66,7 +66,7 @@ def read_labelled_texts(
         if label.startswith(_FASTTEXT_MARK) and text.startswith(_FASTTEXT_MARK):
             raise FormatError(f"{name}, line {number:,} has several labels, but a text takes one")
         texts.append(LabelledText(text, label.removeprefix(_FASTTEXT_MARK)))
-    if not texts:
+    if not any(text for text, _ in texts):
         raise FormatError(f"{name} holds no labelled texts")
     return texts
 
@@ -112,19 +112,21 @@ def read_tagged_sentences(
 
 def _split(lines: Lines, delimiter: str, quotes: bool) -> Iterator[_Row]:
     """The cells of each row that has any, with the number of its first line."""
-    numbered: Iterator[_Row]
-    if quotes:
-        # The module has one limit for the whole process, and its default is too low for a text.
-        csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
-        ended = (f"{line.rstrip(' ')}\n" for _, line in lines)
-        reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
-        firsts = iter(lambda: lines[min(reader.line_num, len(lines) - 1)][0] if lines else 0, None)
-        numbered = zip(firsts, reader, strict=False)
-    else:
-        numbered = ((n, line.split(None if delimiter == " " else delimiter)) for n, line in lines)
-    for number, cells in numbered:
+    plain = ((n, line.split(None if delimiter == " " else delimiter)) for n, line in lines)
+    for number, cells in _csv_rows(lines, delimiter) if quotes else plain:
         if any(cells := [cell.strip() for cell in cells]):
             yield number, cells
+
+
+def _csv_rows(lines: Lines, delimiter: str) -> Iterator[_Row]:
+    # The module has one limit for the whole process, and its default is too low for a document.
+    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
+    ended = (f"{line.rstrip(' ')}\n" for _, line in lines)
+    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
+    first = 0
+    for cells in reader:
+        yield lines[first][0], cells
+        first = reader.line_num
 
 
 def _rows(lines: Lines, delimiter: str, by_line: bool = False) -> list[_Row]:
@@ -135,15 +137,17 @@ def _rows(lines: Lines, delimiter: str, by_line: bool = False) -> list[_Row]:
         except csv.Error:
             pass
         else:
-            spanning = [cell for _, cells in rows for cell in cells if "\n" in cell]
-            # Two stray marks in a file that quotes nothing would swallow the rows between them.
-            if not spanning or not (by_line or any(_holds_rows(c, delimiter) for c in spanning)):
+            spanning = [cells for _, cells in rows if "\n" in "".join(cells)]
+            if not spanning or not (by_line or _swallows_rows(spanning, rows)):
                 return rows
     return list(_split(lines, delimiter, quotes=False))
 
 
-def _holds_rows(cell: str, delimiter: str) -> bool:
-    return delimiter == "\t" and "\t" in cell
+def _swallows_rows(spanning: list[list[str]], rows: list[_Row]) -> bool:
+    """Whether rows of several lines lie between stray marks, in a file that quotes nothing."""
+    widest = max(len(_trimmed(cells)) for _, cells in rows)
+    narrowest = min(map(len, spanning))
+    return widest > narrowest or all("\t" in "".join(cells) for cells in spanning)
 
 
 def _find(cells: Sequence[str], wanted: Sequence[object]) -> int | None:
@@ -211,6 +215,8 @@ def _cut(lines: Lines, delimiter: str, label_first: bool) -> list[_Row]:
     """Text and label, where the label is at one end and the text may hold the delimiter."""
     rows = []
     for number, cells in _rows(lines, delimiter):
+        if len(cells) > 2 and len(_trimmed(cells)) == 2:
+            cells = _trimmed(cells)
         if len(cells) > 2 or delimiter == " ":  # The line itself has the text's own spacing.
             line = lines[number - lines[0][0]][1].strip(" " + delimiter)
             mark = None if delimiter == " " else delimiter

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastwv import features
+from fastwv import features, search
 from fastwv.arrays import Doubles, Key
 from fastwv.evaluation.report import named_models
 from fastwv.extras import import_extra
@@ -17,6 +17,7 @@ from fastwv.plot.points import (
     label_of,
     method_name,
     project,
+    relation_plane,
     select,
 )
 
@@ -30,7 +31,7 @@ _MARKERS = "os^Dv"
 
 def word_map(
     vectors: Any,
-    words: Words = 200,
+    words: Words = 100,
     method: str = "pca",
     *,
     title: str | None = None,
@@ -51,7 +52,9 @@ def word_map(
     for group in range(max(len(chosen.group_names), 1)):
         marker = _MARKERS[group // len(COLOURS) % len(_MARKERS)]
         area = 18 if len(points) <= _MOST_LABELS else 4
-        dots.append(ax.scatter(*points[groups == group].T, area, _colour(group), marker, lw=0))
+        dots.append(
+            ax.scatter(*points[groups == group].T, area, _colour(group), marker=marker, lw=0)
+        )
     _legend(ax, dots, chosen.group_names)
     colours = [_colour(group) if chosen.group_names else "#222222" for group in chosen.groups]
     _label(ax, points, chosen.labels, colours, method_name(method), chosen.unknown)
@@ -61,15 +64,19 @@ def word_map(
 def analogies(
     vectors: Any,
     pairs: Iterable[tuple[Key, Key]] | Mapping[Any, Iterable[tuple[Key, Key]]],
+    method: str = "offset",
     *,
     title: str | None = None,
     ax: Any = None,
 ) -> Any:
     """An arrow for each pair of words, or coloured arrows for a dict of relations' pairs.
 
-    The view is the plane of PCA on the words, in which a consistent relation's arrows are
-    parallel. A pair with an unknown word is left out, and the caption names the word.
+    "offset" looks along each relation's mean arrow, and "pca" at the plane of the words' greatest
+    variance. A plane can flatter, so the caption gives the mean cosine between a relation's arrows
+    in the full space. A pair with an unknown word is left out, and the caption names the word.
     """
+    if method not in ("offset", "pca"):
+        raise ValueError(f"arrows are drawn by 'offset' or 'pca', not {method!r}")
     import_extra("matplotlib", "plot")
     named = pairs if isinstance(pairs, Mapping) else {None: pairs}
     relations = [features.as_pairs(each) for each in named.values()]
@@ -80,7 +87,11 @@ def analogies(
     if not words:
         raise ValueError(f"nothing to show: each pair has an unknown word, such as {unknown[0]!r}")
     chosen = select(vectors, words)
-    points = project(chosen.vectors)
+    units = search.unit(chosen.vectors.astype(np.float64))
+    unit_of = dict(zip(words, units, strict=True))
+    offsets = [np.array([unit_of[b] - unit_of[a] for a, b in each]) for each in relations if each]
+    means = np.array([each.mean(axis=0) for each in offsets])
+    points = project(units) if method == "pca" else relation_plane(units, means)
     place_of = dict(zip(words, points, strict=True))
     ax = _map_axes(ax, title)
     ax.scatter(*points.T, 14, "#222222", lw=0, zorder=3)
@@ -93,7 +104,10 @@ def analogies(
             shafts.append(np.linspace(place_of[first], place_of[second], 100))
     _legend(ax, keys, list(map(label_of, named)) if isinstance(pairs, Mapping) else [])
     colours = ["#222222"] * len(words)
-    _label(ax, points, chosen.labels, colours, "PCA", unknown, np.concatenate(shafts))
+    caption = "PCA" if method == "pca" else "along the mean offset"
+    if agreements := [_mean_cosine(each) for each in offsets if len(each) > 1]:
+        caption += "; arrows' mean cosine " + ", ".join(f"{value:.2f}" for value in agreements)
+    _label(ax, points, chosen.labels, colours, caption, unknown, np.concatenate(shafts))
     return ax.figure
 
 
@@ -121,6 +135,11 @@ def losses(models: Any, *, title: str | None = None, ax: Any = None) -> Any:
     return ax.figure
 
 
+def _mean_cosine(rows: Doubles) -> float:
+    units = search.unit(rows)
+    return float((units @ units.T)[np.triu_indices(len(rows), 1)].mean())
+
+
 def _colour(group: int) -> str:
     return COLOURS[group % len(COLOURS)]
 
@@ -137,7 +156,7 @@ def _axes(ax: Any, title: str | None, inches: tuple[float, float]) -> Any:
 def _map_axes(ax: Any, title: str | None) -> Any:
     ax = _axes(ax, title, (9, 6.5))
     ax.set(xticks=[], yticks=[])
-    ax.margins(0.08)
+    ax.margins(0.14, 0.08)
     ax.spines[:].set_color("#cccccc")
     return ax
 

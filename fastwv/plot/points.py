@@ -98,6 +98,20 @@ def project(vectors: ArrayLike, method: str = "pca", seed: int | None = 0) -> Do
     return np.asarray(tsne.fit_transform(units), np.float64)
 
 
+def relation_plane(units: Doubles, offsets: Doubles) -> Doubles:
+    """Coordinates in the plane that best shows the rows of `offsets`, one for each relation.
+
+    A single relation runs from left to right, and the words spread out as far as they can across.
+    """
+    centred = units - units.mean(axis=0)
+    if len(offsets) > 1:
+        return np.asarray(centred @ _principal_axes(search.unit(offsets), 2))
+    direction = search.unit(offsets[0])
+    along = centred @ direction
+    rest = centred - np.outer(along, direction)
+    return np.column_stack([along, rest @ _principal_axes(rest, 1)])
+
+
 def method_name(method: str) -> str:
     """How a projection is spelled in a caption."""
     if (name := METHODS.get(str(method).lower().replace("-", ""))) is None:
