@@ -7,7 +7,8 @@ product, so no Python code runs for each token.
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Container, Iterable, Mapping, Sequence, Sized
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -123,6 +124,32 @@ def encode_texts(texts: Iterable[Any], tokenizer: Tokenizer) -> EncodedCorpus:
     """One sentence for each text, even an empty one."""
     rows = iter(as_texts(texts))  # A list of strings might be taken for the names of files.
     return encode_corpus(rows, tokenizer=tokenizer or "whitespace", keep_blank=True, workers=1)
+
+
+def encode_to_fit(
+    index: Container[Any], texts: Iterable[Any], tokenizer: Tokenizer
+) -> EncodedCorpus:
+    """`encode_texts`, where no tokenizer means one that suits the keys of `index`.
+
+    What stands between spaces stays whole if it is a key, as written or in lower case, such as
+    "U.S." or "item-7". All else is split by "words".
+    """
+    rows = as_texts(texts)
+    corpus = encode_texts(rows, tokenizer)
+    if tokenizer is not None or not rows or not isinstance(rows[0], str):
+        return corpus
+    chunks = [key if key in index else str(key).lower() for key in corpus.keys]
+    whole = np.array([chunk in index for chunk in chunks], bool)
+    parts = encode_texts(["" if chunk in index else chunk for chunk in chunks], "words")
+    ids = {key: i for i, key in enumerate(parts.keys)}
+    kept = [ids.setdefault(chunk, len(ids)) for chunk in compress(chunks, whole)]
+    # The tokens of every distinct chunk, end to end, from which each occurrence is gathered.
+    tokens = np.insert(parts.ids, parts.offsets[:-1][whole], kept)
+    sizes = np.diff(parts.offsets) + whole
+    lengths = sizes[corpus.ids]
+    bounds = np.concatenate([[0], np.cumsum(lengths)])
+    places = np.repeat(np.cumsum(sizes)[corpus.ids] - bounds[1:], lengths) + np.arange(bounds[-1])
+    return EncodedCorpus(list(ids), tokens[places], bounds[corpus.offsets])
 
 
 def unknown_counts(keys: Sequence[Key], ids: Ids, found: Flags) -> Counter[Key]:

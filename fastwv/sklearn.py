@@ -50,7 +50,8 @@ class EmbeddingVectorizer(
         vectors: A model, its vectors, or the path of either. With None, `fit` trains its own.
         pooling: "mean"; "idf", a mean that favours words which few of `fit`'s texts hold; or "max".
         normalize: Scales each text's vector to length 1.
-        tokenizer: "words", "whitespace", or a function from a `str` to its tokens.
+        tokenizer: "words", "whitespace", or a function from a `str` to its tokens. By default
+            "words", except that a key such as "U.S." or "item-7" stays whole between spaces.
         model: What `fit` trains: "skipgram", "cbow", "fasttext" or "glove".
         vector_size, window, min_count: That model's settings.
         epochs: By default the model's own, or up to 50 for a small corpus.
@@ -69,7 +70,7 @@ class EmbeddingVectorizer(
         *,
         pooling: str = "mean",
         normalize: bool = False,
-        tokenizer: Tokenizer = "words",
+        tokenizer: Tokenizer = None,
         model: str = "skipgram",
         vector_size: int = 100,
         window: int = 5,
@@ -94,36 +95,37 @@ class EmbeddingVectorizer(
 
     def fit(self, X: Iterable[Any], y: Any = None) -> "EmbeddingVectorizer":
         """Train vectors on the texts, or take up the given ones."""
-        self._fit(features.encode_texts(X, self.tokenizer))
+        self._fit(X)
         return self
 
     def fit_transform(self, X: Iterable[Any], y: Any = None) -> Floats:
         """`fit` and `transform`, reading the texts once."""
-        corpus = features.encode_texts(X, self.tokenizer)
-        self._fit(corpus)
-        return self._pool(corpus)
+        return self._pool(self._fit(X))
 
     def transform(self, X: Iterable[Any]) -> Floats:
         """A row for each text. Unknown words add nothing; a text without a known one is zeros."""
-        check_is_fitted(self)
-        return self._pool(features.encode_texts(X, self.tokenizer))
+        return self._pool(self._encode(X))
 
     def unknown_words(self, X: Iterable[Any]) -> Counter[Key]:
         """How often each word without a vector occurs in the texts."""
-        check_is_fitted(self)
-        corpus = features.encode_texts(X, self.tokenizer)
+        corpus = self._encode(X)
         _, found = features.look_up(self.wv_, corpus.keys)
         return features.unknown_counts(corpus.keys, corpus.ids, found)
 
-    def _fit(self, corpus: EncodedCorpus) -> None:
+    def _encode(self, texts: Iterable[Any]) -> EncodedCorpus:
+        check_is_fitted(self)
+        return features.encode_to_fit(self.wv_.key_to_index, texts, self.tokenizer)
+
+    def _fit(self, texts: Iterable[Any]) -> EncodedCorpus:
         if self.pooling not in _POOLINGS:
             raise ValueError(f"pooling must be one of {_POOLINGS}, not {self.pooling!r}")
         if self.vectors is None:
+            corpus = features.encode_texts(texts, self.tokenizer or "words")
             self.wv_ = self._train(corpus)
-        elif isinstance(self.vectors, str | os.PathLike):
-            self.wv_ = features.vectors_of(load(self.vectors))
         else:
-            self.wv_ = features.vectors_of(self.vectors)
+            is_path = isinstance(self.vectors, str | os.PathLike)
+            self.wv_ = features.vectors_of(load(self.vectors) if is_path else self.vectors)
+            corpus = self._encode(texts)
         self._n_features_out = self.wv_.vector_size
         _, found = features.look_up(self.wv_, corpus.keys)
         self.coverage_ = float(found[corpus.ids].mean()) if len(corpus.ids) else math.nan
@@ -131,6 +133,7 @@ class EmbeddingVectorizer(
         if self.pooling == "idf":
             present = features.presence(corpus, np.ones_like(found))
             self._texts_with = dict(zip(corpus.keys, present.getnnz(axis=0).tolist(), strict=True))
+        return corpus
 
     def _train(self, corpus: EncodedCorpus) -> Any:
         if self.model not in _MODELS:

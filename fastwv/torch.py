@@ -19,13 +19,14 @@ _SPECIAL = ("<pad>", "<unk>")
 class Encoder:
     """Turns texts into the row numbers of an embedding. It holds no weights, and can be pickled.
 
-    A token is found as written, or else in another letter case, or else is unknown.
+    A token is found as written, or else in another letter case, or else is unknown. Without a
+    `tokenizer`, a `str` is split at spaces, and what is not then a key is split by "words".
     """
 
     padding_index = 0
     unknown_index = 1
 
-    def __init__(self, keys: Sequence[Key], tokenizer: Tokenizer = "words") -> None:
+    def __init__(self, keys: Sequence[Key], tokenizer: Tokenizer = None) -> None:
         #: The key of each row. The first two are only names, which no text can spell.
         self.keys = [*_SPECIAL, *keys]
         self.tokenizer = tokenizer
@@ -41,7 +42,7 @@ class Encoder:
         """
         if max_length is not None and max_length < 1:
             raise ValueError(f"max_length must be None or at least 1, not {max_length}")
-        corpus = features.encode_texts(texts, self.tokenizer)
+        corpus = features.encode_to_fit(self._rows, texts, self.tokenizer)
         rows = features.rows_of(self._rows, corpus.keys)
         rows[rows < 0] = self.unknown_index
         lengths = np.diff(corpus.offsets)
@@ -58,7 +59,7 @@ class Encoder:
 
     def unknown_words(self, texts: Iterable[Any]) -> Counter[Key]:
         """How often each word occurs that gets the unknown row."""
-        corpus = features.encode_texts(texts, self.tokenizer)
+        corpus = features.encode_to_fit(self._rows, texts, self.tokenizer)
         found = features.rows_of(self._rows, corpus.keys) >= 0
         return features.unknown_counts(corpus.keys, corpus.ids, found)
 
@@ -68,7 +69,7 @@ def to_torch(
     keys: Iterable[Key] | None = None,
     *,
     freeze: bool = False,
-    tokenizer: Tokenizer = "words",
+    tokenizer: Tokenizer = None,
     seed: int | None = 0,
 ) -> tuple[Any, Encoder]:
     """`KeyedVectors.to_torch`, for any model or vectors."""

@@ -79,6 +79,14 @@ def test_pooling_equals_numpys(documents):
                 np.testing.assert_allclose(pooled, np.reshape(expected, (-1, 3)), atol=1e-6)
 
 
+@given(st.lists(st.lists(st.sampled_from(["U.S.", "A-1", "aa", "Aa!", "(b-2)", "Z", "z"]))))
+def test_keys_stay_whole_and_the_rest_is_split(documents):
+    keys = {"U.S.", "a-1", "aa", "Z"}
+    tokens = {"A-1": ["a-1"], "Aa!": ["aa", "!"], "(b-2)": list("(b-2)")}
+    corpus = features.encode_to_fit(keys, map(" ".join, documents), None)
+    assert list(corpus) == [[t for w in words for t in tokens.get(w, [w])] for words in documents]
+
+
 def test_idf_weights_are_scikit_learns():
     texts = ["bb aa bb", "aa", "aa paris"]
     expected = TfidfVectorizer(norm="l1").fit_transform(texts) @ WV.vectors

@@ -60,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the columns' headings, or their positions from 0",
     )
     tasks.add_argument(
-        "--tokenizer", choices=TOKENIZERS, default="words", help="for texts (default: words)"
+        "--tokenizer", choices=TOKENIZERS, help="for texts (default: words, keeping keys whole)"
     )
     tasks.add_argument(
         "--contextual", metavar="MODEL", help="add a Hugging Face encoder, by name or folder"

@@ -47,7 +47,7 @@ def evaluate_classification(
     test: Any = None,
     dev: Any = None,
     *,
-    tokenizer: Tokenizer = "words",
+    tokenizer: Tokenizer = None,
     columns: Columns | None = None,
     encoding: str = "utf8",
     seed: int = 0,
@@ -59,7 +59,7 @@ def evaluate_classification(
         train: A file for `read_labelled_texts`, or pairs of a text and its label.
         test: The same; by default, a fifth of `train` is held out.
         dev: For tuning the classifier's penalty; by default, a fifth of `train`.
-        tokenizer: How texts are split, as in training.
+        tokenizer: How texts are split; by default "words", but a model's keys stay whole.
         columns, encoding: As in `read_labelled_texts`.
         seed: Chooses what is held out.
     """
@@ -76,18 +76,10 @@ def evaluate_classification(
             f"no label of the test set, such as {str(classes[labels[task.test[0]]])!r}, is among "
             f"those of the training set, such as {str(classes[trained[0]])!r}"
         )
-    corpus = features.encode_texts(task.inputs, tokenizer)
-    tokens = _token_positions(corpus, task.test)
     report = Report()
     for name, model in _with_baseline(models).items():
-        if model is None:
-            found = _seen_in_training(corpus, task)
-            matrix = features.presence(corpus, found)
-        elif _is_contextual(model):
-            matrix, found = model.text_vectors(task.inputs), np.ones(len(corpus.keys), bool)
-        else:
-            vectors, found = features.look_up(features.vectors_of(model), corpus.keys)
-            matrix = features.mean_pool(corpus, vectors, found)
+        corpus, matrix, found = _text_features(model, task, tokenizer)
+        tokens = _token_positions(corpus, task.test)
         classifier, _, tested = _fit(task, matrix, labels, lambda examples: examples)
         truth, guesses = labels[task.test], classifier.predict(tested)
         estimates = {
@@ -247,6 +239,22 @@ def _seen_in_training(corpus: EncodedCorpus, task: _Task) -> Flags:
     sentences = np.union1d(task.train, task.dev) if task.borrowed_dev else task.train
     ids = corpus.ids[_token_positions(corpus, sentences)]
     return np.bincount(ids, minlength=len(corpus.keys)) > 0
+
+
+def _text_features(
+    model: Any, task: _Task, tokenizer: Tokenizer
+) -> tuple[EncodedCorpus, Any, Flags]:
+    """The texts' tokens, a row of features for each text, and which tokens the model knows."""
+    if model is None or _is_contextual(model):
+        corpus = features.encode_texts(task.inputs, tokenizer or "words")
+        if model is not None:
+            return corpus, model.text_vectors(task.inputs), np.ones(len(corpus.keys), bool)
+        found = _seen_in_training(corpus, task)
+        return corpus, features.presence(corpus, found), found
+    wv = features.vectors_of(model)
+    corpus = features.encode_to_fit(wv.key_to_index, task.inputs, tokenizer)
+    vectors, found = features.look_up(wv, corpus.keys)
+    return corpus, features.mean_pool(corpus, vectors, found), found
 
 
 def _token_features(model: Any, corpus: EncodedCorpus, task: _Task) -> tuple[Any, Flags]:

@@ -231,7 +231,7 @@ class KeyedVectors(VectorQueries, Saveable):
         keys: Iterable[Key] | None = None,
         *,
         freeze: bool = False,
-        tokenizer: Tokenizer = "words",
+        tokenizer: Tokenizer = None,
         seed: int | None = 0,
     ) -> tuple[Any, Encoder]:
         """A `torch.nn.Embedding` with a copy of the vectors, and the encoder of texts for it.

@@ -37,7 +37,7 @@ def write_corpora(folder):
         (folder / name).write_text("".join(f"{line}\n" for _, line in labelled_lines(600, seed)))
     (folder / "crawl").mkdir()
     (folder / "crawl/1.txt.gz").write_bytes(gzip.compress((folder / "wiki.txt").read_bytes()))
-    for seed, name in enumerate(["reviews.csv"]):
+    for seed, name in enumerate(["reviews.csv", "new-reviews.csv"]):
         with open(folder / name, "w", newline="") as file:
             csv.writer(file).writerows([("label", "text"), *labelled_lines(120, seed)])
     clicks = (f"{click // 5},{click % 23}\n" for click in range(500))
@@ -49,6 +49,12 @@ def write_vectors(folder):
     for name, size in [("vectors.bin", 20), ("news-vectors.bin", 300)]:
         model = fastwv.Word2Vec(corpus, sg=1, sample=0, vector_size=size)
         model.wv.save_word2vec_format(folder / name, binary=True)
+    english = fastwv.load(folder / "vectors.bin")
+    names = {word: f"{word}en" for word in english} | {"cat": "katze", "dog": "hund"}
+    german = fastwv.KeyedVectors(20)
+    german.add_vectors(names.values(), english.vectors[:, ::-1])
+    german.save_word2vec_format(folder / "german.bin", binary=True)
+    (folder / "en-de.tsv").write_text("".join(f"{word}\t{word}en\n" for word in english))
     model = fastwv.FastText(corpus, vector_size=20, bucket=1000)
     for name in ("cc.de.300.bin", "cc.de.300.bin.gz"):
         fastwv.save_facebook_model(model, folder / name)
@@ -59,3 +65,4 @@ def write_evaluation_sets(folder):
     (folder / "questions-words.txt").write_text(analogies)
     pairs = ["king queen 9", "cat dog 8", "apple pear 7", "tiger piano 2", "iron plum 1"]
     (folder / "wordsim353.tsv").write_text("\n".join(pairs).replace(" ", "\t"))
+    (folder / "entities.conll").write_text("the O\nking O\nof O\nfrance B-place\n\n" * 10)
