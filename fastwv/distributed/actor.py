@@ -31,9 +31,11 @@ class Actor:
         self._role: object = None
 
     def version(self) -> str:
+        """The version of fastwv on this actor's node."""
         return __version__
 
     def check(self, share: Share) -> None:
+        """Fail early if the share's files cannot be read here."""
         if self._corpus is None:
             share.check()
 
@@ -50,6 +52,7 @@ class Actor:
         return census.keys(range(len(census.counts))), census.counts
 
     def take_role(self, kind: Callable[..., object], *arguments: Any) -> None:
+        """Build, on the encoded share, the object whose methods `act` calls."""
         self._role = None  # So that two are never in memory at once.
         self._role = kind(self._encoded(), *arguments)
 

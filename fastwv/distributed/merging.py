@@ -36,6 +36,7 @@ class Changes(NamedTuple):
 
     @property
     def nbytes(self) -> int:
+        """The bytes that sending these takes."""
         return sum(array.nbytes for array in self)
 
 

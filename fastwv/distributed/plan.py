@@ -40,6 +40,7 @@ class Tiers(NamedTuple):
 
     @classmethod
     def of(cls, pairs_per_round: Doubles, rounds_per_leg: int) -> "Tiers":
+        """Rank the rows by the pairs that touch each in a round."""
         rows = np.argsort(-pairs_per_round, kind="stable")[: np.count_nonzero(pairs_per_round)]
         pairs, last = pairs_per_round[rows], rounds_per_leg.bit_length() - 1
         levels = np.log2(_PAIRS_BETWEEN_MERGES / pairs).round().clip(0, last)
@@ -65,6 +66,7 @@ class Plan:
 
     @property
     def rounds(self) -> int:
+        """The rounds of an epoch."""
         return self.legs * self.rounds_per_leg
 
     def due(self, name: str, round_: int) -> int:
