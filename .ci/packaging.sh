@@ -11,13 +11,11 @@ installs() {
     python3 -m venv tools
     tools/bin/pip install --quiet build
     # This builds the wheel from the sdist.
-    tools/bin/python -m build --outdir dist "$clone" >build.log || { cat build.log; false; }
+    tools/bin/python -m build --outdir dist "$clone" &>build.log || { cat build.log; false; }
 
-    python3 -m zipfile --list dist/*.whl >contents
-    grep -q "fastwv/py.typed" contents
-    for source in "$clone"/fastwv/_native/*.pyx; do
-        grep -q "fastwv/_native/$(basename "$source" .pyx).pyi" contents
-    done
+    # The wheel holds every file of the package, types included, but for the Cython sources.
+    python3 -m zipfile --list dist/*.whl | grep -o '^fastwv/[^ ]*' | grep -v '\.so$' | sort >contents
+    git -C "$clone" ls-files fastwv | grep -v -E '\.(pyx|pxd)$' | sort | diff - contents
 
     for source in "git+file://$clone" dist/*.tar.gz dist/*.whl; do
         echo "-- from $source"
