@@ -13,7 +13,7 @@ class Matcher:
         words: dict[str, int],
         table: TokenTable,
         connectors: int,
-        edges: dict[tuple[int, int], int],
+        edges: dict[int, int],
         phrases: list[str],
     ) -> None: ...
     def find(self, words: Ids, ends: Counts) -> tuple[Counts, int]: ...

@@ -36,34 +36,44 @@ cdef class Matcher:
     cdef list phrases
     cdef int32_t connectors
     cdef int shift
-    cdef uint64_t[::1] keys  # One more than state << 32 | word; zero in an empty slot.
+    cdef uint64_t[::1] keys  # One more than an edge; zero in an empty slot.
     cdef int32_t[::1] targets
+    cdef uint8_t[::1] marks  # Bits by hash, which stay in the cache and rule out most edges.
 
     def __init__(
         self, dict words not None, TokenTable table not None, int connectors, dict edges not None,
         list phrases not None,
     ):
-        """`words` and `table` number the words alike. `edges` maps ``(state, word)`` to a state,
-        or to a place in `phrases`.
+        """`words` and `table` number the words alike. `edges` maps ``state << 32 | word`` to a
+        state, or to a place in `phrases`.
         """
         self.words, self.table, self.connectors, self.phrases = words, table, connectors, phrases
-        # Sparse, so that most searches end predictably, at their first slot.
-        cdef int bits = (4 * len(edges) + 1).bit_length()
+        cdef int bits = (2 * len(edges) + 1).bit_length()
         self.shift = 64 - bits
         self.keys, self.targets = np.zeros(1 << bits, np.uint64), np.full(1 << bits, -1, np.int32)
+        self.marks = np.zeros(1 << bits, np.uint8)
+        cdef uint64_t edge, hashed
         cdef size_t slot
-        for (state, word), target in edges.items():
-            if word >= connectors and not 0 <= target < len(phrases):
+        for edge, target in edges.items():
+            if <int32_t>edge >= connectors and not 0 <= target < len(phrases):
                 raise ValueError("an edge leads to no phrase")
-            slot = self.slot_of(state, word)
-            self.keys[slot], self.targets[slot] = key_of(state, word), target
+            hashed = hash_of(edge) >> (self.shift - 3)
+            self.marks[hashed >> 3] |= 1 << (hashed & 7)
+            slot = self.slot_of(edge)
+            self.keys[slot], self.targets[slot] = edge + 1, target
 
-    cdef inline size_t slot_of(self, int32_t state, int32_t word) noexcept nogil:
-        cdef uint64_t key = key_of(state, word)
-        cdef size_t slot = (key * 0x9E3779B97F4A7C15ULL) >> self.shift
-        while self.keys[slot] and self.keys[slot] != key:
+    cdef inline size_t slot_of(self, uint64_t edge) noexcept nogil:
+        cdef size_t slot = hash_of(edge) >> self.shift
+        while self.keys[slot] and self.keys[slot] != edge + 1:
             slot = (slot + 1) & (self.keys.shape[0] - 1)
         return slot
+
+    cdef inline int32_t follow(self, uint32_t state, uint32_t word) noexcept nogil:
+        cdef uint64_t edge = <uint64_t>state << 32 | word
+        cdef uint64_t hashed = hash_of(edge) >> (self.shift - 3)
+        if not self.marks[hashed >> 3] >> (hashed & 7) & 1:
+            return -1
+        return self.targets[self.slot_of(edge)]
 
     cdef inline int32_t match(
         self, const int32_t *words, Py_ssize_t first, Py_ssize_t end, Py_ssize_t *last
@@ -73,7 +83,7 @@ cdef class Matcher:
         cdef int32_t state = words[first]
         cdef Py_ssize_t at = first + 1
         while at < end:
-            state = self.targets[self.slot_of(state, words[at])]
+            state = self.follow(state, words[at])
             if state < 0 or words[at] >= self.connectors:
                 last[0] = at
                 return state
@@ -164,8 +174,8 @@ cdef class Matcher:
         return 0
 
 
-cdef inline uint64_t key_of(int32_t state, int32_t word) noexcept nogil:
-    return (<uint64_t><uint32_t>state << 32 | <uint32_t>word) + 1
+cdef inline uint64_t hash_of(uint64_t edge) noexcept nogil:
+    return (edge ^ edge >> 29) * 0x9E3779B97F4A7C15ULL
 
 
 def replace_runs(

@@ -19,6 +19,8 @@ from fastwv.corpus.sources import Rewritten, sentences_of
 from fastwv.corpus.text import TextOptions
 from fastwv.limits import MAX_PHRASE_LENGTH
 
+_INNER_STATES = 1 << 30  # Those within a phrase come after any word's number.
+
 
 class Phrase(NamedTuple):
     """Two words with any connectors between them, and the token that they become."""
@@ -57,21 +59,21 @@ class Joiner:
     def __init__(
         self, phrases: Iterable[Phrase], delimiter: str, connectors: Collection[str]
     ) -> None:
-        self.phrases = list(phrases)
         self._gap = delimiter.encode("utf-8", "surrogatepass")
+        # No container is kept for each phrase, which would set off the garbage collector.
+        self._texts: list[str] = []
+        self._scores: list[float] = []
         words = self._words = {word: number for number, word in enumerate(connectors)}
-        for phrase in self.phrases:
-            for word in phrase.words:
-                words.setdefault(word, len(words))
-        edges: dict[tuple[int, int], int] = {}
-        for number, phrase in enumerate(self.phrases):
-            state, *between, last = map(words.__getitem__, phrase.words)
+        edges: dict[int, int] = {}
+        for (first, *between, last), text, score in phrases:
+            state = words.setdefault(first, len(words))
             for connector in between:
-                # The states after the words' own, and after that of an unknown word.
-                state = edges.setdefault((state, connector), len(words) + 1 + len(edges))
-            edges[state, last] = number
-        self._table, texts = Lexicon(words).table, [phrase.text for phrase in self.phrases]
-        self._matcher = Matcher(words, self._table, len(connectors), edges, texts)
+                state = edges.setdefault(state << 32 | words[connector], _INNER_STATES + len(edges))
+            edges[state << 32 | words.setdefault(last, len(words))] = len(self._texts)
+            self._texts.append(text)
+            self._scores.append(score)
+        self._table = Lexicon(words).table
+        self._matcher = Matcher(words, self._table, len(connectors), edges, self._texts)
         self.join = self._matcher.join
 
     def analyze(self, tokens: list[str]) -> Iterator[tuple[str, float | None]]:
@@ -81,13 +83,13 @@ class Joiner:
         at = 0
         for first, last, number in found.tolist():
             yield from ((token, None) for token in tokens[at:first])
-            yield self.phrases[number].text, self.phrases[number].score
+            yield self._texts[number], self._scores[number]
             at = last + 1
         yield from ((token, None) for token in tokens[at:])
 
     def occurring(self, chunks: Iterable[Chunk], workers: int) -> dict[str, float]:
         """The phrases that a pass over a corpus joins, with their scores."""
-        entries = [(phrase.text, phrase.score) for phrase in self.phrases]
+        entries = list(zip(self._texts, self._scores, strict=True))
         scores: dict[str, float] = {}
         with closing(pack(chunks, workers)) as batches:
             for found in carrying(batches, self._find):

@@ -316,7 +316,7 @@ def _too_long() -> ValueError:
 
 
 def _extended(array: NDArray[Any], more: int) -> NDArray[Any]:
-    """`array` with `more` unset items, in the room that an earlier call left behind it if it can."""
+    """`array` with `more` unset items, if possible in the room that an earlier call left."""
     size, room = len(array) + more, array.base
     if not isinstance(room, np.ndarray) or len(room) < size:
         # Untouched pages are free, whereas each copy would leave a hole in the heap.
