@@ -15,6 +15,10 @@ import numpy as np
 SPAN_TOKENS = SEGMENT_TOKENS
 
 
+cdef enum:
+    SETTLING_DISTANCE = 20  # in words times their rates
+
+
 cdef class FrozenWindow(Window):
     """Gives the rows themselves, which nothing may change."""
 
@@ -239,9 +243,13 @@ cdef class Inferrer(TaggedWorker):
     ) noexcept nogil:
         cdef int epoch
         cdef int64_t begin
-        cdef double fall = (first_rate - last_rate) / max(epochs - 1, 1)
+        cdef double mean = (first_rate + last_rate) / 2 if epochs > 1 else first_rate
+        # A falling rate lets a vector settle near its optimum. One that cannot get that far is
+        # just a sum of noisy steps, which is steadiest if they weigh the same.
+        cdef double steepness = min(size * epochs * mean / SETTLING_DISTANCE, 1)
+        cdef double fall = steepness * (first_rate - last_rate) / max(epochs - 1, 1)
         for epoch in range(epochs):
-            self.spans.rate = <float>(first_rate - fall * epoch)
+            self.spans.rate = <float>(mean - fall * (epoch - (epochs - 1) / 2.0))
             begin = 0
             while begin < size:
                 if (<volatile char *>&self.stopped)[0]:
