@@ -46,7 +46,6 @@ def connect(address: str | None = None, *, cpus: int | None = None) -> Iterator[
         if threading.current_thread() is threading.main_thread():  # Ray takes this signal.
             stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
         if address == "local":
-            stack.enter_context(loopback_only())
             stack.enter_context(guarding(ray, partial(_start, ray, cpus or usable_cores())))
         else:
             _join(ray, address)
@@ -73,6 +72,7 @@ def _skip_api_server(node: Any, **options: Any) -> None:
     node._webui_url = None
 
 
+@loopback_only()
 def _start(ray: Any, cpus: int) -> None:
     try:
         ray.init(

@@ -1,6 +1,7 @@
 """An actor's part in training by SGD: its copy of the weights, and its share of the merging."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
@@ -67,7 +68,9 @@ class Replica:
         names = self._plan.tiers
         self._agreed = {name: aligned_copy(getattr(weights, name)) for name in names}
         self._own = {name: aligned_copy(getattr(weights, name)) for name in names}
-        self._weights = replace(weights, **self._own)
+        # Nothing may point into what was sent, which could then not be freed.
+        rest = {name: deepcopy(each) for name, each in vars(weights).items() if name not in names}
+        self._weights = Weights(**self._own, **rest)
 
     def train(
         self, round_: Round, seeds: np.random.SeedSequence, last: Round | None, *merged: Parcel
