@@ -11,13 +11,14 @@ import socket
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 from unittest import mock
 
 NOT_ISOLATED = "Ray is started only where loopback is the sole network; see benchmarks/clusters.py"
 
 _ENTERED = "FASTWV_OWN_NAMESPACE"
+_RESTARTS = 3
 _STORE_BYTES = 800_000_000
 # Many nodes on a few cores answer late, and workers of low priority would not run at all.
 _PATIENCE = {
@@ -76,6 +77,9 @@ def cluster(nodes: int) -> Iterator[Any]:
 def add_node(started: Any, **options: Any) -> Any:
     """Add a one-core node to a `cluster`."""
     usual = {"num_cpus": 1, "resources": {"TPU": 0}, "object_store_memory": _STORE_BYTES}
+    for _ in range(_RESTARTS):
+        with suppress(Exception):  # On a crowded machine, a node can miss Ray's fixed deadline.
+            return started.add_node(**usual | options)
     return started.add_node(**usual | options)
 
 
