@@ -143,6 +143,7 @@ def test_integer_tags_are_rows_and_others_follow():
     assert model.dv.index_to_key == [0, 1, 2, 3, "b", "a", ("x", 1)]
     assert model.dv.vectors.any(axis=1).tolist() == [False, True, False, True, True, True, True]
     assert [model.dv.get_vecattr("b", name) for name in ("doc_count", "word_count")] == [2, 60]
+    assert ["b" in model, TEXT[0][0] in model, 4 in model] == [True, True, False]
     np.testing.assert_array_equal(model[[3, TEXT[0][0]]], [model.dv[3], model.wv[TEXT[0][0]]])
 
 

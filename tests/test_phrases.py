@@ -148,7 +148,7 @@ def test_every_kind_of_corpus_is_learned_joined_and_trained_on(source, tmp_path)
 
 def test_a_model_reads_a_joined_corpus_without_iterating_it(monkeypatch):
     joined = Phrases(CITIES, **SETTINGS)[CITIES]
-    assert (len(joined), joined[1]) == (5, JOINED[1])
+    assert (len(joined), joined[1], joined[3:]) == (5, JOINED[1], JOINED[3:])
     monkeypatch.setattr(type(joined), "__iter__", None)
     assert list(open_corpus(joined, workers=2)) == JOINED
 

@@ -70,4 +70,5 @@ def run(arguments: argparse.Namespace) -> None:
         save_as_line_sentence(frozen.apply(corpus), arguments.text)  # type: ignore[arg-type]
     print(f"{len(frozen.phrasegrams):,} phrases in {phrases.corpus_word_count:,} words")
     for phrase, score in islice(frozen.phrasegrams.items(), arguments.top):
-        print(f"{phrase}\t{score:.3f}")
+        # Text from a file must not steer the terminal.
+        print(f"{phrase if phrase.isprintable() else ascii(phrase)}\t{score:.3f}")

@@ -136,7 +136,9 @@ class JoinedCorpus(Rewritten):
     def __bool__(self) -> bool:
         return True
 
-    def __getitem__(self, index: int) -> list[Key]:
+    def __getitem__(self, index: int | slice) -> list[Any]:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
         return self._joiner().join(as_token_list(self._in_memory()[index], index))
 
     def options(self, readers: TextOptions) -> TextOptions:

@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from fastwv import search, vocab
-from fastwv.arrays import Floats
+from fastwv.arrays import Floats, Key
 from fastwv.corpus import Corpus, encode_corpus
 from fastwv.corpus.tagged import (
     TaggedCensus,
@@ -138,6 +138,9 @@ class Doc2Vec(Word2Vec):
             return np.vstack([self[each] for each in key])
         return self.wv[key] if key in self.wv.key_to_index else self.dv[key]
 
+    def __contains__(self, key: Key) -> bool:
+        return key in self.wv.key_to_index or key in self.dv
+
     def __repr__(self) -> str:
         pooling = "concat" if self.dm_concat else "mean" if self.cbow_mean else "sum"
         mode = f"dm-{pooling}" if self.dm else "dbow-words" if self.dbow_words else "dbow"
@@ -196,6 +199,14 @@ class Doc2Vec(Word2Vec):
         """The cosine of two documents' inferred vectors; 0 if either has no known word."""
         a, b = (self.infer_vector(d, alpha, min_alpha, epochs) for d in (doc_words1, doc_words2))
         return float(search.unit(a) @ search.unit(b))
+
+    def predict_output_word(
+        self, context_words_list: Iterable[Key], topn: int = 10
+    ) -> list[tuple[Key, float]] | None:
+        """As in `Word2Vec`, from the words alone."""
+        if self._pieces():
+            raise RuntimeError("predict_output_word does not apply to a model with dm_concat=1")
+        return super().predict_output_word(context_words_list, topn)
 
     def save_word2vec_format(
         self,
