@@ -2,19 +2,21 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
 
+from fastwv import parallel
 from fastwv.arrays import Flags
 from fastwv.evaluation import intervals
 from fastwv.evaluation.files import Analogy, WordPair, read_set
-from fastwv.evaluation.intrinsic import ANALOGY_METHODS, pair_cosines, score_analogies
+from fastwv.evaluation.intrinsic import ANALOGY_METHODS, AnalogyScore, pair_cosines, score_analogies
 from fastwv.evaluation.report import Report, Score, named_models
 from fastwv.evaluation.standard import STANDARD_SETS, fetch_set, standard_name
 from fastwv.features import vectors_of
 from fastwv.formats.streams import Source, local_path, name_of
+from fastwv.machine import usable_cores
 
 
 def evaluate(
@@ -120,13 +122,15 @@ def _compare_analogies(
     restrict_vocab: int | None,
     ignore_case: bool,
 ) -> None:
-    results = {
-        (method, model): score_analogies(
-            vectors, sections, restrict_vocab=restrict_vocab, ignore_case=ignore_case, method=method
-        )
-        for method in ANALOGY_METHODS
-        for model, vectors in models.items()
-    }
+    def answer(job: tuple[str, str]) -> AnalogyScore:
+        method, model = job
+        options: dict[str, Any] = {"restrict_vocab": restrict_vocab, "ignore_case": ignore_case}
+        return score_analogies(models[model], sections, method=method, **options)
+
+    jobs = list(product(ANALOGY_METHODS, models))
+    results = dict(
+        zip(jobs, parallel.run(answer, jobs, min(len(jobs), usable_cores())), strict=True)
+    )
     for model in models:
         report.note_unknown(dataset, model, results[ANALOGY_METHODS[0], model].unknown)
     shared = np.all([result.known for result in results.values()], axis=0)
