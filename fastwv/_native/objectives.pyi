@@ -11,7 +11,13 @@ class Objective:
 
 class NegativeSampling(Objective):
     def __init__(
-        self, outputs: Rows, noise: NDArray[np.uint32], negative: int, uses: int, seed: int
+        self,
+        outputs: Rows,
+        noise: NDArray[np.uint32],
+        negative: int,
+        uses: int,
+        seed: int,
+        lap: int = ...,
     ) -> None: ...
 
 class HierarchicalSoftmax(Objective):

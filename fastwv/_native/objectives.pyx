@@ -59,7 +59,6 @@ cdef inline void run_tile(Objective self, int width, unsigned labels) noexcept n
 
 
 cdef enum:
-    LAP_STEPS = 16  # steps between two uses of one draw: more than a word stays in the window
     DRAWS_AHEAD = 64
     CACHED_LEVELS = 9
 
@@ -70,7 +69,7 @@ cdef class NegativeSampling(Objective):
 
     Fetching a random row costs more than scoring it, so each draw serves `uses` steps. Draws wait
     in a ring that the steps go round; every `uses`-th one that is passed is replaced, and its row
-    then has a whole lap to arrive in the cache.
+    then has a whole `lap` of steps to arrive in the cache.
     """
 
     cdef const uint32_t[:, ::1] noise
@@ -84,14 +83,14 @@ cdef class NegativeSampling(Objective):
 
     def __init__(
         self, Rows outputs not None, const uint32_t[:, ::1] noise not None, int negative, int uses,
-        uint64_t seed,
+        uint64_t seed, int lap=16,
     ):
         super().__init__(outputs)
-        if noise.shape[0] != outputs.count or noise.shape[1] != 2 or not 0 < uses <= LAP_STEPS:
+        if noise.shape[0] != outputs.count or noise.shape[1] != 2 or not 0 < uses <= lap:
             raise ValueError("the noise table does not fit the output rows")
         self.noise, self.negative, self.uses = noise, negative, uses
         # One more than a multiple of `uses`, so that each lap replaces other places.
-        self.ring_size = <Py_ssize_t>negative * uses * (LAP_STEPS // uses) + 1
+        self.ring_size = <Py_ssize_t>negative * uses * (lap // uses) + 1
         self.ring = <float **>self.allocate(self.ring_size * sizeof(float *))
         self.ring_words = <int32_t *>self.allocate(self.ring_size * sizeof(int32_t))
         self.restart(seed)

@@ -28,6 +28,10 @@ from fastwv.training.settings import Run, SgdSettings
 from fastwv.training.sgd import SgdTrainer, Weights
 from fastwv.training.workload import Workload
 
+# A tag that is pooled with words has only a faint signal, which a noise word that came back within
+# its document would drown.
+_POOLED_NOISE_LAP = 128
+
 
 @dataclass(frozen=True)
 class DocumentSettings:
@@ -58,6 +62,8 @@ class DocumentWorkload(Workload):
         alike = settings if documents.uses_words else replace(settings, skip_gram=False)
         super().__init__(alike, run, counts, tree, None)
         self._documents, self._pieces = documents, max(documents.pieces, 1)
+        if not settings.skip_gram:
+            self.noise_lap = _POOLED_NOISE_LAP
         # A worker takes a tag's row for one span at a time.
         self._tag_spans: Doubles = np.maximum(tag_documents, tag_words / SPAN_TOKENS)
 
@@ -134,8 +140,9 @@ class Inference(SgdTrainer):
         super().__init__(
             alone, Run(1, 0, 0, int(counts.sum())), counts, lambda: iter(()), tree=tree
         )
-        # Half as often as in training: reuse makes noise lumpy, and all of it falls on one vector.
-        self._workload.noise_uses = max(self._workload.noise_uses // 2, 1)
+        # Reuse makes noise lumpy, and here all of it falls on one vector. A lone tag bears some.
+        uses = self._workload.noise_uses
+        self._workload.noise_uses = max(uses // 2, 1) if settings.skip_gram else 1
         # Words that a skip-gram trains beside the tag do not bear on it.
         self._documents = DocumentSettings(uses_words=False) if settings.skip_gram else documents
         self.weights, self._seed = weights, seed

@@ -183,7 +183,7 @@ class SgdTrainer:
                 objectives.append(FullSoftmax(outputs))
             else:
                 noise = workload.noise_table, settings.negative, workload.noise_uses, noise_seed
-                objectives.append(NegativeSampling(outputs, *noise))
+                objectives.append(NegativeSampling(outputs, *noise, workload.noise_lap))
         worker = self._worker(window, objectives, keep, walk_seed, weights, rows)
         return Member(worker, window, objectives, matrices)
 

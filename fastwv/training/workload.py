@@ -51,6 +51,9 @@ class RowLists(NamedTuple):
 class Workload:
     """Turns counts and settings into tables, workers, tasks, and each matrix's hot rows."""
 
+    noise_lap = 16
+    """Steps between two uses of a noise word: more than a word stays in the window."""
+
     def __init__(
         self,
         settings: SgdSettings,
