@@ -85,6 +85,7 @@ def test_inference_matches_the_twin_and_changes_no_weight(kernel_set, mode, loss
         assert 0 < np.abs(start).max() < 0.003 / dim
         vector = np.tile(start.astype(np.float64), (1 + (mode == "dm-concat"), 1))
         rates = 0.06 + np.array([0.04, 0, -0.04]) * len(words) * 3 * 0.06 / 20
+        rates = np.repeat(rates / 4, 4)  # A short document's passes are flattened and split.
         twins.infer_document(words, vector, *frozen, tiles, rates, window=WINDOW, mode=mode)
         np.testing.assert_allclose(model.infer_vector(words, 0.1, 0.02, 3), vector[0], atol=2e-5)
         np.testing.assert_array_equal(model.wv.vectors, frozen[0])

@@ -17,6 +17,8 @@ SPAN_TOKENS = SEGMENT_TOKENS
 
 cdef enum:
     SETTLING_DISTANCE = 20  # in words times their rates
+    FEW_STEPS = 200
+    MOST_PARTS = 4
 
 
 cdef class FrozenWindow(Window):
@@ -242,14 +244,17 @@ cdef class Inferrer(TaggedWorker):
         self, int64_t size, int epochs, double first_rate, double last_rate
     ) noexcept nogil:
         cdef int epoch
-        cdef int64_t begin
+        cdef int64_t begin, turn
         cdef double mean = (first_rate + last_rate) / 2 if epochs > 1 else first_rate
         # A falling rate lets a vector settle near its optimum. One that cannot get that far is
         # just a sum of noisy steps, which is steadiest if they weigh the same.
         cdef double steepness = min(size * epochs * mean / SETTLING_DISTANCE, 1)
         cdef double fall = steepness * (first_rate - last_rate) / max(epochs - 1, 1)
-        for epoch in range(epochs):
-            self.spans.rate = <float>(mean - fall * (epoch - (epochs - 1) / 2.0))
+        # So few steps would be mostly noise, and cost little: they are split into smaller ones.
+        cdef int parts = <int>min(1 + FEW_STEPS // max(size * epochs, 1), <int64_t>MOST_PARTS)
+        for turn in range(<int64_t>epochs * parts if size else 0):
+            epoch = <int>(turn // parts)
+            self.spans.rate = <float>((mean - fall * (epoch - (epochs - 1) / 2.0)) / parts)
             begin = 0
             while begin < size:
                 if (<volatile char *>&self.stopped)[0]:
