@@ -90,25 +90,34 @@ def corpus_scores(model: Any, texts: list[list[str]], data: Path) -> list[float]
     return [stretches, accuracy(infer(model, reviews), labels), found_again(model, texts)]
 
 
+def one_epoch(model: Any, **corpus: Any) -> tuple[float, float]:
+    """The seconds of an epoch, and of what `train` does only once, such as encoding the text."""
+    before = model.total_train_time
+    train = partial(model.train, epochs=1, total_words=model.corpus_total_words, **corpus)
+    seconds = harness.timed(train).seconds
+    return model.total_train_time - before, seconds - (model.total_train_time - before)
+
+
 def time_training(arguments: argparse.Namespace, texts: list[list[str]]) -> None:
-    """One epoch after `build_vocab`, which is timed apart. gensim gets its faster input."""
-    harness.print_header("Mode", "One epoch", "gensim's, from lists", "from the file", "Ratio")
+    """gensim reads both of its inputs, and the ratio is to the faster."""
+    harness.print_header("Seconds", "fastwv", "gensim, lists", "gensim, file", "Ratio")
     for mode in arguments.modes:
-        jobs, setups = {}, []
+        jobs, counting = {}, []
         for library in LIBRARIES:
             model = module(library).Doc2Vec(workers=arguments.workers, **MODES[mode])
             documents = tagged(library, texts)
-            setups.append(harness.timed(partial(model.build_vocab, documents)).seconds)
-            epoch = partial(model.train, epochs=1, total_words=model.corpus_total_words)
-            jobs[library] = partial(harness.timed, partial(epoch, documents))
+            counting.append(harness.timed(partial(model.build_vocab, documents)).seconds)
+            jobs[library] = partial(one_epoch, model, corpus_iterable=documents)
         if arguments.lines is None:
-            jobs["file"] = partial(harness.timed, partial(epoch, corpus_file=str(arguments.corpus)))
+            jobs["file"] = partial(one_epoch, model, corpus_file=str(arguments.corpus))
         runs = harness.alternate(jobs, arguments.repeats)
-        ours, *theirs = map(harness.median_seconds, runs.values())
-        cells = [f"{seconds:.2f}" for seconds in (ours, *theirs)]
-        harness.print_row(mode, *[*cells, ""][:3], f"{min(theirs) / ours:.1f}x")
-        ratio = f"{setups[1] / setups[0]:.1f}x"
-        harness.print_row("its build_vocab", *(f"{each:.2f}" for each in setups), "", ratio)
+        epochs, once = np.median(list(runs.values()), axis=1).T
+        for name, (ours, *theirs) in (
+            (f"{mode}, an epoch", epochs),
+            ("Set-up", counting + once[:2]),
+        ):
+            cells = [f"{seconds:.2f}" for seconds in (ours, *theirs)]
+            harness.print_row(name, *[*cells, ""][:3], f"{min(theirs) / ours:.1f}x")
 
 
 def time_inference(arguments: argparse.Namespace, texts: list[list[str]]) -> None:
