@@ -24,6 +24,8 @@ _MOST_ROUNDS_PER_LEG = 64
 _MOST_ROUND_WORDS = 4_000_000
 # A row waits until all replicas together have scored about this many pairs with it.
 _PAIRS_BETWEEN_MERGES = 2000
+# A pair stands for a whole window there, and stale rows cost more quality.
+_CBOW_PAIRS_BETWEEN_MERGES = 150
 _SAMPLED_PARTNERS = 256
 # A full softmax bends the loss about as much as this many noise words do.
 _SOFTMAX_AS_NEGATIVES = 7
@@ -39,11 +41,11 @@ class Tiers(NamedTuple):
     """The first ``due[k]`` rows are merged after every ``2 ** k`` rounds."""
 
     @classmethod
-    def of(cls, pairs_per_round: Doubles, rounds_per_leg: int) -> "Tiers":
+    def of(cls, pairs_per_round: Doubles, rounds_per_leg: int, patience: float) -> "Tiers":
         """Rank the rows by the pairs that touch each in a round."""
         rows = np.argsort(-pairs_per_round, kind="stable")[: np.count_nonzero(pairs_per_round)]
         pairs, last = pairs_per_round[rows], rounds_per_leg.bit_length() - 1
-        levels = np.log2(_PAIRS_BETWEEN_MERGES / pairs).round().clip(0, last)
+        levels = np.log2(patience / pairs).round().clip(0, last)
         due = levels.searchsorted(np.arange(last + 1), "right").tolist()
         return cls(rows.astype(np.int32), (pairs * 2**levels).astype(np.float32), due)
 
@@ -104,11 +106,12 @@ class Planner(Workload):
         legs, rounds_per_leg = self._rhythm(actors)
         pairs = self._pairs(has_outputs)
         pools = not self._settings.skip_gram
+        patience = _CBOW_PAIRS_BETWEEN_MERGES if pools else _PAIRS_BETWEEN_MERGES
         return Plan(
             legs,
             rounds_per_leg,
             {
-                name: Tiers.of(each / (legs * rounds_per_leg), rounds_per_leg)
+                name: Tiers.of(each / (legs * rounds_per_leg), rounds_per_leg, patience)
                 for name, each in pairs.items()
             },
             {name: _drawn(each) for name, each in pairs.items() if name != "ngrams"},
