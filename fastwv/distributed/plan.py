@@ -93,7 +93,7 @@ class Plan:
                 vector /= 1 + stop - start
         # Pooling keeps what the words share, and thins out the rest.
         mean = vectors.mean(axis=0)
-        vectors = mean + (vectors - mean) / math.sqrt(self.context)
+        vectors[...] = mean + (vectors - mean) / math.sqrt(self.context)
         vectors *= 1 if self.average_context else self.context
         return vectors
 
