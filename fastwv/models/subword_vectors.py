@@ -116,7 +116,7 @@ class FastTextKeyedVectors(KeyedVectors):
         vector = self._checked_table().average_one(word, self.min_n, self.max_n, self.bucket)
         if norm:
             vector = search.unit(vector).astype(np.float32, copy=False)
-        vector.setflags(False)
+        vector.setflags(write=False)
         return vector
 
     def get_sentence_vector(self, sentence: Iterable[Key]) -> NDArray[Any]:
