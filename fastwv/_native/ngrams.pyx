@@ -195,10 +195,11 @@ cdef class BucketRows:
             if not 0 <= starts[word] <= starts[word + 1] <= buckets.shape[0]:
                 raise ValueError("the n-grams do not fit the words")
         cdef float[::1] spare = np.empty(self.spare_floats(), np.float32)
+        cdef const int32_t *first = &buckets[0] if buckets.shape[0] else <int32_t *>&spare[0]
         with nogil:
             for word in range(words):
                 self.mean(
-                    &buckets[0] + starts[word], starts[word + 1] - starts[word],
+                    first + starts[word], starts[word + 1] - starts[word],
                     &own[word, 0] if has_own else NULL, &out[word, 0], &spare[0],
                 )
 

@@ -66,7 +66,7 @@ def read_cells(source: Source, words: int, at_once: int) -> Iterator[tuple[Ids, 
             rows, columns = records["word"] - 1, records["context"] - 1
             counts = records["count"].astype(np.float64)
             sound = np.maximum(rows.view(np.uint32), columns.view(np.uint32)) < words
-            sound &= (counts >= 0) & (counts < np.inf)
+            sound &= (counts >= 0) & (counts <= np.finfo(np.float32).max)
             if not sound.all():
                 bad = int(sound.argmin())
                 word, context, count = records[bad].tolist()
