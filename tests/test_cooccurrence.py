@@ -319,6 +319,7 @@ def test_a_key_that_stanford_cannot_hold_spoils_no_file(tmp_path):
         (b"a 2\nb 1\n", records((0, 1, 1)), "record 1 gives words 0 and 1"),
         (b"a 2\nb 1\n", records((1, -(2**31), 1)), "record 1"),
         (b"a 2\nb 1\n", records((1, 1, -2)), "count -2"),
+        (b"a 2\nb 1\n", records((1, 1, 1e43)), "record 1 gives words 1 and 1"),
         (b"a 2\nb 1\n", records((1, 1, np.nan)), "count nan"),
         (b"a 2\nb 1\n", records((1, 1, 1), (1, 2, 1))[:-1], "middle of record 2"),
         (b"a 2\nb 1\n", b"", "no co-occurrences"),
