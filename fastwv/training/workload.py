@@ -16,7 +16,8 @@ from fastwv.training.settings import Run, SgdSettings
 
 # Merges are damped more as workers grow, which a short run has no time to make up for.
 _LEAST_WORDS_PER_WORKER = 500_000
-_LEAST_PAIRS_TO_SHARE = 10_000_000  # About a tenth of a second.
+_LEAST_PAIRS_TO_SHARE = 27_000_000  # About a tenth of a second.
+_PAIRS_LIKE_A_WORD = 60  # Fetching and returning a word's rows takes as long as scoring these.
 # Scored pairs times dimensions: a few tens of milliseconds.
 _WORK_PER_TASK = 300_000_000
 _LEAST_TASK_TOKENS = 1024
@@ -31,6 +32,7 @@ _WORDS_PER_NOISE_USE = 4000
 _MOST_NOISE_USES = 8
 _MOST_NOISE_USES_IN_SHORT_TILES = 16
 _SHORT_TILE = 3
+_MOST_SUBWORD_NOISE_USES = 2  # More would cost the vectors of unseen words.
 # Wide windows make training noisy, and sharing noise words then adds enough to cost quality.
 # So past a mean context of 20 words, fewer inputs share them.
 _CONTEXT_TIMES_HEIGHT = 200
@@ -82,13 +84,15 @@ class Workload:
         most_uses = 1 if self._wide else _MOST_NOISE_USES
         if settings.skip_gram and self._inputs <= _SHORT_TILE:  # A use meets half as many inputs.
             most_uses = _MOST_NOISE_USES_IN_SHORT_TILES
+        if settings.skip_gram and ngrams is not None:
+            most_uses = min(most_uses, _MOST_SUBWORD_NOISE_USES)
         self.noise_uses = min(max(len(counts) // _WORDS_PER_NOISE_USE, 1), most_uses)
 
     @cached_property
     def workers(self) -> int:
         """How many of the workers asked for the run can use without learning less."""
         words = self._all_centres * self._run.epochs
-        if words * self.pairs_per_token < _LEAST_PAIRS_TO_SHARE:
+        if words * (self.pairs_per_token + _PAIRS_LIKE_A_WORD) < _LEAST_PAIRS_TO_SHARE:
             return 1
         workers = min(self._settings.workers, max(int(words / _LEAST_WORDS_PER_WORKER), 2))
         if self._settings.deterministic:
