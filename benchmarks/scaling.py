@@ -11,6 +11,7 @@ bounds: what can be measured on few cores. The serial share is that of a one-wor
 import argparse
 import statistics
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -81,17 +82,18 @@ def traffic(name: str, corpus: Any, workers: int) -> tuple[float, float, float]:
             self.rows.flush()
             flushes.append((time.perf_counter() - began, self.rows.merges - before))
 
-    def member(worker: Any, window: Any, objectives: Any, matrices: Any) -> Any:
-        return real_member(worker, window, objectives, list(map(Counted, matrices)))
+    def member(*arguments: Any) -> Any:
+        real = real_member(*arguments)
+        return replace(real, matrices=list(map(Counted, real.matrices)))
 
-    real_member, model = sgd.Member, MODELS[name](workers=workers)
+    real_member, model = sgd.SgdTrainer._member, MODELS[name](workers=workers)
     model.build_vocab(corpus)
 
     class OneEpoch(fastwv.CallbackAny2Vec):
         def on_epoch_end(self, model: Any) -> None:
             model.stop_training = True
 
-    with simulated_workers(), mock.patch.object(sgd, "Member", member):
+    with simulated_workers(), mock.patch.object(sgd.SgdTrainer, "_member", member):
         words, _ = model.train(corpus, callbacks=[OneEpoch()])
     merges = sum(rows.merges for rows in made)
     seconds, flushed = map(sum, zip(*flushes, strict=True))
@@ -106,7 +108,7 @@ def bounds(options: Any) -> None:
     corpus = fastwv.encode_corpus(options.corpus)
     print_header("Model", "Workers", "Direct updates a word", "Merges a word", "Time in merges")
     for name in ("skip-gram", "CBOW"):
-        for workers in (2, 16, 64):
+        for workers in (16, 64):
             direct, merges, share = traffic(name, corpus, workers)
             print_row(name, workers, f"{direct:.2f}", f"{merges:.3f}", f"{share:.1%}")
 
