@@ -97,9 +97,18 @@ def test_a_row_takes_less_of_a_change_the_more_others_are_pending():
     lists = NgramLists(np.int64([0, 2, 5]), np.int32([0, 1, 1, 2, 2]))
     alone = lists.damped_shares(np.zeros(2), 1)
     assert alone.tolist() == [1, 1, 1, 1, 1, 1, 0]
-    others = np.array([0.5, 0.5, 1, 0.25, 1.25, 0.25, 0.25])
+    # An n-gram's others count for a quarter, while few are pending.
+    others = np.array([0.5, 0.5 / 4, 1 / 4, 0.25, 1.25 / 4, 0.25 / 4, 0.25 / 4])
     crowded = lists.damped_shares(np.array([0.5, 0.25]), 2)
     np.testing.assert_allclose(crowded, alone / (1 + others), 1e-6)
+
+
+def test_words_that_share_all_their_rows_get_no_leeway():
+    words, size = 1000, 50
+    rows = np.tile(np.arange(size, dtype=np.int32), words)
+    lists = NgramLists(np.arange(words + 1, dtype=np.int64) * size, rows)
+    shares = lists.damped_shares(np.ones(words), 1).reshape(words, -1)
+    np.testing.assert_allclose(shares[:, 1:].sum(axis=0), 1, rtol=0.1)
 
 
 def test_a_small_share_is_a_larger_one_in_fewer_updates():
