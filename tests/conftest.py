@@ -1,4 +1,7 @@
 import signal
+import threading
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -32,6 +35,32 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("../shared/data is absent")
     return folder
+
+
+@pytest.fixture
+def interrupted():
+    """Presses Ctrl-C some seconds into a block, which must raise within `patience` seconds."""
+
+    @contextmanager
+    def block(after, patience):
+        pressed = []
+
+        def press():
+            pressed.append(time.monotonic())
+            signal.raise_signal(signal.SIGINT)
+
+        timer = threading.Timer(after, press)
+        try:
+            with pytest.raises(KeyboardInterrupt):  # noqa: PT012
+                timer.start()
+                yield
+        finally:
+            # A press after the block has failed would stop the whole suite.
+            timer.cancel()
+            timer.join()
+        assert time.monotonic() - pressed[0] < patience
+
+    return block
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """Token lists, arrays and iterators; counting, pruning, spilling and saving."""
 
-import _thread
 import enum
 import functools
 import http.server
@@ -212,13 +211,10 @@ def test_an_iterators_exception_reaches_the_caller_and_leaves_no_thread():
 
 
 @pytest.mark.parametrize("sentence", [[], ["a"] * 1000])
-def test_ctrl_c_stops_an_endless_corpus(sentence):
+def test_ctrl_c_stops_an_endless_corpus(sentence, interrupted):
     corpus = open_corpus(Repeatable(itertools.repeat(sentence)), workers=2)
-    timer = threading.Timer(0.05, _thread.interrupt_main)
-    with pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        timer.start()
+    with interrupted(after=0.05, patience=30):
         corpus.census()
-    timer.join()
 
 
 def test_only_unknown_iterables_are_read_again():

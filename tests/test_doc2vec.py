@@ -1,9 +1,6 @@
 """Doc2Vec as users meet it. What it shares with the other models is in test_models.py."""
 
 import pickle
-import signal
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
@@ -84,13 +81,11 @@ def test_inference_follows_changes_to_the_model():
         assert model.infer_vector(TEXT[0]).tobytes() == fresh.tobytes() != before.tobytes()
 
 
-def test_ctrl_c_stops_inference_and_leaves_it_usable():
+def test_ctrl_c_stops_inference_and_leaves_it_usable(interrupted):
     model = Doc2Vec(DOCUMENTS, **SETTINGS)
-    before, began = model.infer_vector(TEXT[0]), time.monotonic()
-    threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
-    with pytest.raises(KeyboardInterrupt):
+    before = model.infer_vector(TEXT[0])
+    with interrupted(after=0.1, patience=30):
         model.infer_vectors(TEXT, epochs=10**8)
-    assert time.monotonic() - began < 30
     np.testing.assert_array_equal(model.infer_vector(TEXT[0]), before)
 
 

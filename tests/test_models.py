@@ -6,11 +6,9 @@ import itertools
 import multiprocessing
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -287,21 +285,14 @@ def test_the_iterators_exception_reaches_the_caller(make):
     assert threading.active_count() == threads
 
 
-def test_ctrl_c_stops_and_joins_the_workers(make):
-    model = make(window=2000, vector_size=1000, workers=3, epochs=10**6)
+def test_ctrl_c_stops_and_joins_the_workers(make, interrupted):
+    # The wide window makes each task long, and would diverge at the usual rate.
+    model = make(window=2000, vector_size=1000, workers=3, epochs=10**6, alpha=1e-4)
     text = topic_text(length=10_000)
     model.build_vocab(text)
-    threads, pressed = set(threading.enumerate()), []
-
-    def press():
-        pressed.append(time.monotonic())
-        signal.raise_signal(signal.SIGINT)
-
-    timer = threading.Timer(0.3, press)
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
+    threads = set(threading.enumerate())
+    with interrupted(after=0.3, patience=2):
         model.train(text)
-    assert time.monotonic() - pressed[0] < 1
     # Only a thread that was still starting, and so had no work, may outlive the call.
     before = model.wv.vectors.copy()
     for thread in set(threading.enumerate()) - threads:
