@@ -212,6 +212,22 @@ def test_a_pickle_that_names_anything_else_is_refused(tmp_path):
         fastwv.load(io.BytesIO(pickle.dumps({"word": [1.0]})))
 
 
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (b"Nr\xff\xff\xff\x07.", "cannot hold 134,217,727 objects"),
+        (b"Np134217727\n.", "breaks off"),
+        (b"B\xff\xff\xff\x7f.", "lacks the 2,147,483,647 bytes"),
+        (b"\x96" + bytes(5) + b"\x01\0\0.", "lacks the 1,099,511,627,776 bytes"),
+        (b"\x95\x02" + bytes(7) + b"J\0\0\0\0.", "breaks off"),
+        (b"cnumpy\ndtype", "breaks off"),
+    ],
+)
+def test_a_damaged_pickle_is_refused_before_it_allocates(body, cause):
+    with pytest.raises(FormatError, match=f"damaged pickle.*{cause}"):
+        fastwv.load(io.BytesIO(b"\x80\x04" + body))
+
+
 SAVE_UNDER_A_SIZE_LIMIT = """
 import resource, signal, sys, numpy, fastwv
 wv = fastwv.KeyedVectors(100)

@@ -4,6 +4,7 @@ Every name in the pickle resolves to a stand-in defined here, or is refused. Not
 own constructors are exposed, since they trust their arguments.
 """
 
+import io
 import math
 import os
 import pickle
@@ -14,6 +15,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fastwv._native.pickle_sizes import check_sizes
 from fastwv.formats.errors import FormatError
 from fastwv.formats.native import Record, check_mmap
 from fastwv.formats.streams import Source, compression_of, local_copy, name_of, open_input
@@ -28,7 +30,7 @@ def read(source: Source, kinds: Collection[str], mmap: str | None = None) -> Rec
     with open_input(source) as stream:
         check_mmap(source, mmap)
         try:
-            root = _Unpickler(stream, name, kinds).load()
+            root = _Unpickler(stream.read(), name, kinds).load()
             if not isinstance(root, _Model):
                 raise FormatError(f"{name} is a pickle of a {type(root).__name__}, not of a model")
             record: Record = _resolve(root, {})
@@ -148,8 +150,9 @@ _GENSIM_3_NAME = re.compile(
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, stream: Any, name: str, kinds: Collection[str]) -> None:
-        super().__init__(stream, encoding="latin1")
+    def __init__(self, data: bytes, name: str, kinds: Collection[str]) -> None:
+        check_sizes(data)
+        super().__init__(io.BytesIO(data), encoding="latin1")
         self._name = name
         self._kinds = kinds
 
