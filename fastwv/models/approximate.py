@@ -34,11 +34,13 @@ class ApproximateIndex:
             expansion_search=expansion,
         )
         rows = np.unique(np.fromiter(wv.key_to_index.values(), np.int64))
+        # Threads leave a few nodes poorly linked, which a small index would notice.
+        threads = usable_cores() if len(rows) > _ROWS_AT_ONCE else 1
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             block = rows[start : start + _ROWS_AT_ONCE]
             block = block[np.isfinite(wv.vectors[block]).all(axis=1)]
             units = search.unit(wv.vectors[block].astype(np.float32))
-            self._index.add(block, units, threads=usable_cores())
+            self._index.add(block, units, threads=threads)
 
     def most_similar(self, vector: ArrayLike, num_neighbors: int) -> Neighbours:
         """The keys nearest to `vector` and their cosines, best first."""
