@@ -169,14 +169,13 @@ def test_extreme_scores_give_finite_steps_and_the_true_loss(kernel_set):
 
 
 def run_with_kernel(name):
-    code = "from fastwv._native import kernels; print(kernels.active())"
     environment = {**os.environ, "FASTWV_KERNEL": name}
     return subprocess.run(
-        [sys.executable, "-c", code], env=environment, capture_output=True, text=True
+        [sys.executable, "-m", "fastwv", "info"], env=environment, capture_output=True, text=True
     )
 
 
 def test_the_environment_forces_a_kernel_set():
-    assert run_with_kernel("blas").stdout.strip() == "blas"
-    assert run_with_kernel("").stdout.strip() == kernels.supported()[0]
-    assert "FASTWV_KERNEL='sse9' is not a kernel set" in run_with_kernel("sse9").stderr
+    assert "kernel set: blas" in run_with_kernel("blas").stdout
+    assert f"kernel set: {kernels.supported()[0]}" in run_with_kernel("").stdout
+    assert run_with_kernel("sse9").stderr.startswith("fastwv info: FASTWV_KERNEL='sse9' is not a")

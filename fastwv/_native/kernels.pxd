@@ -58,7 +58,7 @@ cdef extern from "kernels.h" nogil:
     void fwv_prefetch(const void *address)
 
 
-cdef const fwv_kernels *active_kernels() noexcept nogil
+cdef const fwv_kernels *active_kernels() except NULL
 cdef double take_loss(fwv_loss *loss) noexcept nogil
 
 

@@ -9,10 +9,12 @@ cdef extern from "kernels.h" nogil:
 
 
 cdef const fwv_kernels *const *_supported = fwv_supported_kernels()
-cdef const fwv_kernels *_active = _supported[0]
+cdef const fwv_kernels *_active = NULL
 
 
-cdef const fwv_kernels *active_kernels() noexcept nogil:
+cdef const fwv_kernels *active_kernels() except NULL:
+    if _active == NULL:  # Not on import, where the command line could not report a wrong name.
+        select(os.environ.get("FASTWV_KERNEL", "").strip().lower() or supported()[0])
     return _active
 
 
@@ -30,7 +32,7 @@ def supported():
 
 def active():
     """The name of the kernel set in use."""
-    return _active.name.decode()
+    return active_kernels().name.decode()
 
 
 def select(name):
@@ -43,6 +45,3 @@ def select(name):
             f"choose from {', '.join(names)}"
         )
     _active = _supported[<int>names.index(name)]
-
-
-select(os.environ.get("FASTWV_KERNEL", "").strip().lower() or active())

@@ -6,7 +6,7 @@ from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, u
 from libc.string cimport memcmp, memcpy
 
 from fastwv._native.bits cimport prefetch
-from fastwv._native.kernels cimport active_kernels, fwv_rows, padded
+from fastwv._native.kernels cimport active_kernels, fwv_kernels, fwv_rows, padded
 from fastwv._native.random cimport below, next_random
 
 import numpy as np
@@ -140,8 +140,10 @@ cdef class BucketRows:
     cdef BucketIndex index  # None if row b is bucket b
     cdef uint64_t seed
     cdef Py_ssize_t dim
+    cdef const fwv_kernels *kernels
 
     def __init__(self, const float[:, ::1] rows not None, buckets, uint64_t seed):
+        self.kernels = active_kernels()
         self.rows, self.dim, self.seed = rows, rows.shape[1], next_random(&seed)
         if buckets is not None:
             self.index = BucketIndex(len(buckets))
@@ -237,7 +239,7 @@ cdef class BucketRows:
         for i in range(size + 1):
             if count == ROWS_AT_ONCE or i == size:
                 pooled.count = count
-                active_kernels().pool(total, total + stride, &pooled, dim)
+                self.kernels.pool(total, total + stride, &pooled, dim)
                 memcpy(out, total, dim * sizeof(float))
                 rows[0], shares[0], count = out, 1, 1
             if i < size:
