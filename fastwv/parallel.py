@@ -130,8 +130,10 @@ def imap(
     return imap_with(range(workers), lambda _, item: work(item), items)
 
 
-def run(work: Callable[[Item], Result], items: Iterable[Item], workers: int) -> list[Result]:
-    """Return ``work(item)`` for every item, computed on `workers` threads."""
+def run(work: Callable[[Item], Result], items: Sequence[Item], workers: int) -> list[Result]:
+    """Return ``work(item)`` for every item, on `workers` threads; one worker starts none."""
+    if min(workers, len(items)) < 2:
+        return list(map(work, items))
     with imap(work, items, workers) as results:
         return list(results)
 
@@ -145,7 +147,4 @@ def row_blocks(rows: int, dim: int, floats: int) -> list[slice]:
 def for_blocks(work: Callable[[slice], object], shape: tuple[int, ...], floats: int) -> None:
     """Call `work` for each of a matrix's `row_blocks`, on all cores if there are several."""
     blocks = row_blocks(shape[0], shape[1], floats)
-    if len(blocks) > 1:
-        run(work, blocks, usable_cores())
-    elif blocks:
-        work(blocks[0])
+    run(work, blocks, usable_cores() if len(blocks) > 1 else 1)

@@ -71,7 +71,8 @@ def cosines(vectors: NDArray[Any], query: ArrayLike) -> Floats:
         yield from range(step, len(vectors), step)
         scan(0)  # The calling thread takes a share too, which spares starting one more.
 
-    parallel.run(scan, for_the_workers(), max(workers - 1, 1))
+    with parallel.imap(scan, for_the_workers(), max(workers - 1, 1)) as scanned:
+        list(scanned)
     return result
 
 

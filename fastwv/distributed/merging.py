@@ -7,8 +7,8 @@ share, and a hundred times flatter along the others, where meaning is learned. S
 damped by its own curvature.
 """
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,6 @@ from numpy.typing import NDArray
 from fastwv import parallel
 from fastwv._native import changes as native
 from fastwv.arrays import Doubles, Floats, Ids
-
-Result = TypeVar("Result")
 
 # The slope of the sigmoid at a typical score.
 _SLOPE = 0.15
@@ -75,17 +73,10 @@ def merge(
     dim = len(curvature.directions)
     size = max(_FLOATS_AT_ONCE // dim, 1)
     firsts = range(0, max(len(effort), 1), size)
-    blocks = on_threads(
+    blocks = parallel.run(
         lambda first: _merge_block(parts, first, effort[first:][:size], curvature), firsts, threads
     )
     return Changes(*map(np.concatenate, zip(*blocks, strict=True)))
-
-
-def on_threads(work: Callable[[int], Result], items: range, threads: int) -> list[Result]:
-    """`parallel.run`, without the cost of starting a lone thread in every round."""
-    if min(threads, len(items)) > 1:
-        return parallel.run(work, items, threads)
-    return list(map(work, items))
 
 
 def _merge_block(

@@ -115,7 +115,7 @@ class Planner(Workload):
                 for name, each in pairs.items()
             },
             {name: _drawn(each) for name, each in pairs.items() if name != "ngrams"},
-            self._ngrams,
+            self.ngrams,
             self._context if pools else 1,
             self._settings.average_context,
         )
@@ -137,7 +137,7 @@ class Planner(Workload):
             pairs["outputs"] = centres * (1 + _SOFTMAX_AS_NEGATIVES)
         elif has_outputs:
             pairs["outputs"] = centres + settings.negative * self._all_centres * self._noise
-        if self._tree is not None:
+        if self.tree is not None:
             pairs["nodes"] = self._node_visits
         per_step = sum(float(each.sum()) for each in pairs.values()) / self._all_centres
         pairs = {name: each * self._inputs for name, each in pairs.items()}
@@ -146,8 +146,8 @@ class Planner(Workload):
         if not settings.skip_gram:  # How far the pooled vector moves, when all its rows do.
             per_word *= self._context ** (1 - settings.average_context - settings.divide_error)
         pairs["words"] = centres * per_word
-        if self._ngrams is not None:
-            pairs["ngrams"] = self._ngrams.spread(pairs["words"])
+        if self.ngrams is not None:
+            pairs["ngrams"] = self.ngrams.spread(pairs["words"])
         return pairs
 
 

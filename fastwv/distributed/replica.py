@@ -7,15 +7,16 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastwv import sampling
+from fastwv import parallel, sampling
 from fastwv._native import changes as native
 from fastwv.arrays import Counts, Floats, Ids, Key, aligned_copy
 from fastwv.corpus import EncodedCorpus, Piece
-from fastwv.distributed.merging import Changes, merge, on_threads
+from fastwv.distributed.merging import Changes, merge
 from fastwv.distributed.plan import Plan
 from fastwv.training.epoch import DivergenceError, Tally
 from fastwv.training.settings import Run, SgdSettings
 from fastwv.training.sgd import SgdTrainer, Weights
+from fastwv.training.workload import Workload
 
 Parcel: TypeAlias = dict[str, Changes]
 """The changes to one slice of each matrix's due rows."""
@@ -58,9 +59,8 @@ class Replica:
         rounds = job.plan.rounds
         words, sentences = -(-len(corpus.ids) // rounds), len(corpus) // rounds
         run = replace(job.run, epochs=job.run.epochs * rounds, words=words, sentences=sentences)
-        self._trainer = SgdTrainer(
-            job.settings, run, job.counts, self._read, tree=job.tree, ngrams=job.plan.ngrams
-        )
+        workload = Workload(job.settings, run, job.counts, job.tree, job.plan.ngrams)
+        self._trainer = SgdTrainer(job.settings, workload, self._read)
         self.load(weights)
 
     def load(self, weights: Weights) -> None:
@@ -92,7 +92,7 @@ class Replica:
                 for name, own in self._own.items()
             }
 
-        return tally, *on_threads(pack, range(round_.slices), self._threads)
+        return tally, *parallel.run(pack, range(round_.slices), self._threads)
 
     def merge(self, round_: Round, *parcels: Parcel) -> Parcel:
         """Merge what every actor did to the slice that has this actor's number."""
@@ -134,7 +134,7 @@ class Replica:
                 native.apply(self._agreed[name], self._own[name], rows, scales, steps)
 
         self._receive(merged)
-        on_threads(apply, range(round_.slices), self._threads)
+        parallel.run(apply, range(round_.slices), self._threads)
 
     def _slice(self, name: str, round_: Round, index: int) -> slice:
         return slice(index, self._plan.due(name, round_.number), round_.slices)

@@ -128,9 +128,7 @@ def _compare_analogies(
         return score_analogies(models[model], sections, method=method, **options)
 
     jobs = list(product(ANALOGY_METHODS, models))
-    results = dict(
-        zip(jobs, parallel.run(answer, jobs, min(len(jobs), usable_cores())), strict=True)
-    )
+    results = dict(zip(jobs, parallel.run(answer, jobs, usable_cores()), strict=True))
     for model in models:
         report.note_unknown(dataset, model, results[ANALOGY_METHODS[0], model].unknown)
     shared = np.all([result.known for result in results.values()], axis=0)

@@ -30,7 +30,7 @@ from fastwv.models.keyedvectors import KeyedVectors
 from fastwv.models.tags import TagRows, counts_of
 from fastwv.models.vocabulary import VocabularyModel
 from fastwv.models.word2vec import FAST_VERSION, Word2Vec
-from fastwv.training.documents import DocumentSettings, DocumentTrainer, Inference
+from fastwv.training.documents import DocumentSettings, DocumentTrainer, DocumentWorkload, Inference
 from fastwv.training.settings import (
     Run,
     SgdSettings,
@@ -312,8 +312,9 @@ class Doc2Vec(Word2Vec):
         assert isinstance(corpus, TaggedCorpus)
         tag_count = int(self.dm_tag_count) if self._pieces() else None
         read = corpus.tagged_reader(self.wv.key_to_index, self.dv.key_to_index, tag_count)
-        tables = self._counts(), read, self._tree_in_use(), counts_of(self.dv)
-        return DocumentTrainer(settings, self._document_settings(), run, *tables)
+        tables = self._counts(), self._tree_in_use(), *counts_of(self.dv)
+        workload = DocumentWorkload(settings, self._document_settings(), run, *tables)
+        return DocumentTrainer(settings, workload, read)
 
     def _ready_to_infer(
         self, alpha: float | None, min_alpha: float | None, epochs: int | None

@@ -24,7 +24,7 @@ from fastwv.training.settings import (
     worker_count,
 )
 from fastwv.training.sgd import SgdTrainer, Weights
-from fastwv.training.workload import RowLists
+from fastwv.training.workload import RowLists, Workload
 from fastwv.vocab import TrimRule, Vocabulary
 
 __all__ = [
@@ -283,14 +283,8 @@ class Word2Vec(EmbeddingModel):
         return self._tree if self.hs else None
 
     def _sgd_trainer(self, corpus: Corpus, run: Run, settings: SgdSettings) -> SgdTrainer:
-        return SgdTrainer(
-            settings,
-            run,
-            self._counts(),
-            corpus.reader(self.wv.key_to_index),
-            tree=self._tree_in_use(),
-            ngrams=self._ngram_rows(),
-        )
+        workload = Workload(settings, run, self._counts(), self._tree_in_use(), self._ngram_rows())
+        return SgdTrainer(settings, workload, corpus.reader(self.wv.key_to_index))
 
     def _trainer(self, corpus: Corpus, run: Run) -> EpochTrainer:
         if len(self.wv.index_to_key) == 1 and (self.softmax or not self.negative):

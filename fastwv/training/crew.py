@@ -1,4 +1,4 @@
-"""The ways in which SGD workers share an epoch, chiefly Hogwild and deterministic rounds."""
+"""The two ways in which SGD workers share an epoch: Hogwild, and deterministic rounds."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -38,30 +38,23 @@ def hogwild(
     members: list[Member[HogwildRows]],
     train: Callable[[Member[HogwildRows], Task], Tally],
     tasks: Iterable[Task],
+    threads: bool = True,
 ) -> Iterator[Iterator[Tally]]:
-    """Whichever member is free takes the next task, and writes straight to the shared rows."""
+    """Whichever member is free takes the next task, and writes straight to the shared rows.
+
+    Without `threads`, the first member takes them all on the caller's thread.
+    """
     try:
-        with imap_with(members, train, tasks, interrupt=partial(_stop, members)) as tallies:
-            yield tallies
+        if threads:
+            with imap_with(members, train, tasks, interrupt=partial(_stop, members)) as tallies:
+                yield tallies
+        else:
+            yield map(partial(train, members[0]), tasks)
     finally:
         for member in members:
             member.window.flush()
             for rows in member.matrices:
                 rows.flush()
-
-
-@contextmanager
-def without_threads(
-    members: list[Member[HogwildRows]],
-    train: Callable[[Member[HogwildRows], Task], Tally],
-    tasks: Iterable[Task],
-) -> Iterator[Iterator[Tally]]:
-    """The only member trains on the caller's thread."""
-    [member] = members
-    try:
-        yield map(partial(train, member), tasks)
-    finally:
-        member.window.flush()
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """What the SGD driver needs beyond words for documents: tags, and inference."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -61,7 +61,7 @@ class DocumentWorkload(Workload):
         # A lone tag loads the outputs as CBOW's one pooled vector does.
         alike = settings if documents.uses_words else replace(settings, skip_gram=False)
         super().__init__(alike, run, counts, tree, None)
-        self._documents, self._pieces = documents, max(documents.pieces, 1)
+        self.documents, self._pieces = documents, max(documents.pieces, 1)
         if not settings.skip_gram:
             self.noise_lap = _POOLED_NOISE_LAP
         # A worker takes a tag's row for one span at a time.
@@ -74,7 +74,7 @@ class DocumentWorkload(Workload):
     @cached_property
     def hot_words(self) -> HotRows:
         """None, in a mode that leaves the word vectors alone."""
-        return self._plan_inputs(self._centres if self._documents.uses_words else np.zeros(0))
+        return self._plan_inputs(self._centres if self.documents.uses_words else np.zeros(0))
 
     @cached_property
     def hot_tags(self) -> HotRows:
@@ -93,22 +93,8 @@ class DocumentTrainer(SgdTrainer):
 
     _workload: DocumentWorkload
 
-    def __init__(
-        self,
-        settings: SgdSettings,
-        documents: DocumentSettings,
-        run: Run,
-        counts: Counts,
-        read_epoch: Callable[[], Iterator[Piece]],
-        tree: sampling.Tree | None,
-        tag_counts: tuple[Counts, Counts],
-    ) -> None:
-        super().__init__(settings, run, counts, read_epoch, tree=tree)
-        self._documents = documents
-        self._workload = DocumentWorkload(settings, documents, run, counts, tree, *tag_counts)
-
     def _window(self, words: Rows) -> Window:
-        return Window(words) if self._documents.uses_words else UnusedWindow(words)
+        return Window(words) if self._workload.documents.uses_words else UnusedWindow(words)
 
     def _worker(
         self,
@@ -120,8 +106,22 @@ class DocumentTrainer(SgdTrainer):
         rows: Callable[..., Rows],
     ) -> DocumentWorker:
         tags = Window(rows(weights.tags, self._workload.hot_tags, weights.tag_locks))
-        settings, height = (self._settings, self._documents), self._workload.tile_height
+        settings, height = (self._settings, self._workload.documents), self._workload.tile_height
         return DocumentWorker(window, tags, objectives, keep, *settings, seed, height)
+
+
+class _InferenceWorkload(Workload):
+    """That of one worker, for whom each step has one input."""
+
+    def __init__(self, settings: SgdSettings, counts: Counts, tree: sampling.Tree | None) -> None:
+        self.alone = replace(settings, skip_gram=False, workers=1)
+        self._lone_tag = settings.skip_gram
+        super().__init__(self.alone, Run(1, 0, 0, int(counts.sum())), counts, tree, None)
+
+    @property
+    def noise_uses(self) -> int:
+        """Fewer: here all of the lumpy noise falls on one vector. A lone tag bears some."""
+        return max(super().noise_uses // 2, 1) if self._lone_tag else 1
 
 
 class Inference(SgdTrainer):
@@ -136,13 +136,8 @@ class Inference(SgdTrainer):
         weights: Weights,
         seed: int,
     ) -> None:
-        alone = replace(settings, skip_gram=False, workers=1)
-        super().__init__(
-            alone, Run(1, 0, 0, int(counts.sum())), counts, lambda: iter(()), tree=tree
-        )
-        # Reuse makes noise lumpy, and here all of it falls on one vector. A lone tag bears some.
-        uses = self._workload.noise_uses
-        self._workload.noise_uses = max(uses // 2, 1) if settings.skip_gram else 1
+        workload = _InferenceWorkload(settings, counts, tree)
+        super().__init__(workload.alone, workload, lambda: iter(()))
         # Words that a skip-gram trains beside the tag do not bear on it.
         self._documents = DocumentSettings(uses_words=False) if settings.skip_gram else documents
         self.weights, self._seed = weights, seed

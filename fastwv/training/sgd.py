@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -15,15 +16,15 @@ from fastwv._native.rows import HogwildRows, Rows
 from fastwv._native.sgd import Worker
 from fastwv._native.subword_window import SubwordWindow
 from fastwv._native.window import Window
-from fastwv.arrays import Counts, Floats
+from fastwv.arrays import Floats
 from fastwv.corpus import Piece
-from fastwv.training.crew import Member, hogwild, in_rounds, without_threads
+from fastwv.training.crew import Member, hogwild, in_rounds
 from fastwv.training.epoch import DivergenceError, Tally
 from fastwv.training.holding import Holding
 from fastwv.training.hot_rows import HotRows
 from fastwv.training.progress import Report
 from fastwv.training.settings import Run, Schedule, SgdSettings
-from fastwv.training.workload import RowLists, Workload
+from fastwv.training.workload import Workload
 
 # Training has diverged once its loss is this many times that of zero weights. The margin
 # lets a confident model meet a few surprising words.
@@ -59,18 +60,9 @@ class SgdTrainer:
     """Holds the tables of one run, and trains its epochs."""
 
     def __init__(
-        self,
-        settings: SgdSettings,
-        run: Run,
-        counts: Counts,
-        read_epoch: Callable[[], Iterator[Piece]],
-        *,
-        tree: sampling.Tree | None = None,
-        ngrams: RowLists | None = None,
+        self, settings: SgdSettings, workload: Workload, read_epoch: Callable[[], Iterator[Piece]]
     ) -> None:
-        self._settings, self._read_epoch = settings, read_epoch
-        self._tree, self._has_ngrams = tree, ngrams is not None
-        self._workload = Workload(settings, run, counts, tree, ngrams)
+        self._settings, self._workload, self._read_epoch = settings, workload, read_epoch
 
     def train_epoch(
         self, weights: Weights, run: Run, seeds: np.random.SeedSequence, report: Report
@@ -115,7 +107,7 @@ class SgdTrainer:
             return Tally(loss, predictions, words, stop - start)
 
         workload, dim = self._workload, weights.words.shape[1]
-        racing = without_threads if workload.is_brief(dim) else hogwild
+        racing = partial(hogwild, threads=not workload.is_brief(dim))
         kind, work = (RoundRows, in_rounds) if workload.in_rounds else (HogwildRows, racing)
         each_seeds = seeds.spawn(workload.workers)
         members = self._members(kind, weights, keep, each_seeds, schedule.first_rate)
@@ -143,7 +135,7 @@ class SgdTrainer:
         rate: float,
     ) -> list[Member[Any]]:
         holding = None
-        if self._has_ngrams:
+        if self._workload.ngrams is not None:
             holding = self._workload.holding(rate, weights.word_locks, weights.ngram_locks)
         return [self._member(kind, weights, keep, each, holding) for each in seeds]
 
@@ -172,9 +164,9 @@ class SgdTrainer:
             window = SubwordWindow(words, ngrams, workload.ngram_lists, holding, window_seed)
 
         objectives: list[Objective] = []
-        if self._tree is not None:
+        if workload.tree is not None:
             nodes = rows(weights.nodes, workload.hot_nodes)
-            objectives.append(HierarchicalSoftmax(nodes, *self._tree.paths))
+            objectives.append(HierarchicalSoftmax(nodes, *workload.tree.paths))
         if weights.outputs is not None:
             outputs = rows(weights.outputs, workload.hot_outputs)
             if settings.full_softmax:

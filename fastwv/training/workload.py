@@ -65,7 +65,7 @@ class Workload:
         ngrams: RowLists | None,
     ) -> None:
         self._settings, self._run = settings, run
-        self._tree, self._ngrams = tree, ngrams
+        self.tree, self.ngrams = tree, ngrams
         self._counts = np.maximum(counts, 1)
         self.keep = sampling.keep_thresholds(counts, settings.sample)
         chances = self.keep / sampling.ALWAYS_KEEP
@@ -81,12 +81,20 @@ class Workload:
         self.tile_height = min(max(int(_CONTEXT_TIMES_HEIGHT / self._inputs), 2), TILE_HEIGHT)
         self._steps = -(-self._inputs // self.tile_height)
         self._wide = self.tile_height < TILE_HEIGHT
-        most_uses = 1 if self._wide else _MOST_NOISE_USES
-        if settings.skip_gram and self._inputs <= _SHORT_TILE:  # A use meets half as many inputs.
-            most_uses = _MOST_NOISE_USES_IN_SHORT_TILES
-        if settings.skip_gram and ngrams is not None:
-            most_uses = min(most_uses, _MOST_SUBWORD_NOISE_USES)
-        self.noise_uses = min(max(len(counts) // _WORDS_PER_NOISE_USE, 1), most_uses)
+
+    @property
+    def noise_uses(self) -> int:
+        """How many steps a noise word serves before another is drawn."""
+        skip_gram = self._settings.skip_gram
+        if self._wide:
+            most = 1
+        elif skip_gram and self.ngrams is not None:
+            most = _MOST_SUBWORD_NOISE_USES
+        elif skip_gram and self._inputs <= _SHORT_TILE:  # A use meets half as many inputs.
+            most = _MOST_NOISE_USES_IN_SHORT_TILES
+        else:
+            most = _MOST_NOISE_USES
+        return min(max(len(self._counts) // _WORDS_PER_NOISE_USE, 1), most)
 
     @cached_property
     def workers(self) -> int:
@@ -130,8 +138,8 @@ class Workload:
     @cached_property
     def ngram_lists(self) -> NgramLists:
         """Each word's n-gram rows."""
-        assert self._ngrams is not None
-        return NgramLists(*self._ngrams)
+        assert self.ngrams is not None
+        return NgramLists(*self.ngrams)
 
     @cached_property
     def pairs_per_token(self) -> float:
@@ -143,14 +151,14 @@ class Workload:
     def hot_words(self) -> HotRows:
         """The input rows that workers copy."""
         # A subword model has none, here or among its n-grams: its workers hold whole vectors.
-        return self._plan_inputs(self._centres if self._ngrams is None else np.zeros(0))
+        return self._plan_inputs(self._centres if self.ngrams is None else np.zeros(0))
 
     def holding(
         self, rate: float, word_locks: Floats | None, ngram_locks: Floats | None
     ) -> Holding:
         """The plan for a subword model's inputs, for an epoch that starts at `rate`."""
-        assert self._ngrams is not None
-        starts, rows = self._ngrams
+        assert self.ngrams is not None
+        starts, rows = self.ngrams
         free = np.ones(1, np.float32)
         word_locks, ngram_locks = (
             free if each is None else each for each in (word_locks, ngram_locks)
@@ -187,9 +195,9 @@ class Workload:
 
     @cached_property
     def _node_visits(self) -> Doubles:
-        if self._tree is None:
+        if self.tree is None:
             return np.zeros(0)
-        starts, branches = self._tree.paths
+        starts, branches = self.tree.paths
         return RowLists(starts, branches >> 1).spread(self._centres, len(self._counts))
 
     @property
