@@ -7,7 +7,7 @@ import pytest
 
 from fastwv import KeyedVectors
 from fastwv.cli import main
-from fastwv.evaluation import entities, evaluate_classification, evaluate_tagging, extrinsic
+from fastwv.evaluation import classification, entities, evaluate_classification, evaluate_tagging
 
 metrics = pytest.importorskip("sklearn.metrics")
 
@@ -60,7 +60,7 @@ def test_good_vectors_tag_unseen_words():
 
 def test_macro_f1_is_scikit_learns():
     truth, guesses = np.random.default_rng(0).integers(0, [[4], [5]], (2, 200))
-    value, low, high = extrinsic._macro_f1(truth, guesses)
+    value, low, high = classification._macro_f1(truth, guesses)
     assert low < value < high
     assert value == pytest.approx(metrics.f1_score(truth, guesses, average="macro"))
 

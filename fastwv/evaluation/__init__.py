@@ -1,7 +1,8 @@
 """Scores vectors on analogies, word pairs and labelled tasks. Every score has its coverage."""
 
+from fastwv.evaluation.classification import evaluate_classification
 from fastwv.evaluation.comparison import evaluate
-from fastwv.evaluation.extrinsic import evaluate_classification, evaluate_tagging
+from fastwv.evaluation.conll import TaggedSentence, read_tagged_sentences
 from fastwv.evaluation.files import (
     Analogy,
     WordPair,
@@ -17,14 +18,10 @@ from fastwv.evaluation.intrinsic import (
     score_analogies,
     score_word_pairs,
 )
-from fastwv.evaluation.labelled import (
-    LabelledText,
-    TaggedSentence,
-    read_labelled_texts,
-    read_tagged_sentences,
-)
+from fastwv.evaluation.labelled import LabelledText, read_labelled_texts
 from fastwv.evaluation.report import Report, Score
 from fastwv.evaluation.standard import STANDARD_SETS, fetch_set
+from fastwv.evaluation.tagging import evaluate_tagging
 
 __all__ = [
     "STANDARD_SETS",
