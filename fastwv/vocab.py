@@ -50,9 +50,10 @@ class Vocabulary:
 
 def count_floor(counts: Counts, min_count: float, most_words: int | None) -> float:
     """`min_count`, raised until no more than `most_words` words reach it."""
-    if most_words is None or most_words >= len(counts):
+    if most_words is None:
         return min_count
-    first_excluded = -np.partition(-counts, most_words)[most_words]
+    fit = most_words >= len(counts)
+    first_excluded = 0 if fit else -np.partition(-counts, most_words)[most_words]
     return max(min_count, int(first_excluded) + 1)
 
 

@@ -20,6 +20,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -107,7 +108,7 @@ def test_fit_trains_its_own_vectors_repeatably(model):
 
 
 def test_in_a_grid_search():
-    pipeline = make_pipeline(EmbeddingVectorizer(**SMALL), LogisticRegression(C=100))
+    pipeline = make_pipeline(EmbeddingVectorizer(**SMALL), StandardScaler(), LogisticRegression())
     grid = {"embeddingvectorizer__pooling": ["mean", "max"], "embeddingvectorizer__window": [2, 5]}
     search = GridSearchCV(pipeline, grid, cv=2, error_score="raise").fit(TEXTS, LABELS)
     assert search.best_score_ > 0.95

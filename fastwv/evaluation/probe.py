@@ -36,7 +36,10 @@ def tuned(train: Any, labels: NDArray[Any], dev: Any, dev_labels: NDArray[Any]) 
     classifier = linear.LogisticRegression(max_iter=_MAX_ITERATIONS, warm_start=True)
     best, lowest = None, np.inf
     for inverse_penalty in _INVERSE_PENALTIES:
-        refit(classifier.set_params(C=inverse_penalty), train, labels)
+        # scikit-learn 1.10 replaces C with its inverse.
+        has_alpha = hasattr(classifier, "alpha")
+        penalty = {"alpha": 1 / inverse_penalty} if has_alpha else {"C": inverse_penalty}
+        refit(classifier.set_params(**penalty), train, labels)
         # A label that training lacked adds the same loss whatever the penalty.
         chances = classifier.predict_proba(dev)[dev_labels[:, None] == classifier.classes_]
         loss = -np.log(np.maximum(chances, 1e-12)).sum()
