@@ -19,8 +19,9 @@ from fastwv.arrays import Doubles, Floats
 _LONGEST_HOLD = 64_000
 _LONGEST_CBOW_HOLD = 12_000
 _LONGEST_SHARE_OF_RUN = 0.001
-# Rows with small shares are those that all cores use, so each write to one is dear.
-_LEAST_SHARE = 0.5
+# Rows with small shares are those that all cores use, so each write to one is dear. But fewer,
+# larger writes are noisier, and unseen words consist of these rows.
+_LEAST_SHARE = 0.1
 
 
 @dataclass(frozen=True)

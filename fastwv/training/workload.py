@@ -32,7 +32,6 @@ _WORDS_PER_NOISE_USE = 4000
 _MOST_NOISE_USES = 8
 _MOST_NOISE_USES_IN_SHORT_TILES = 16
 _SHORT_TILE = 3
-_MOST_SUBWORD_NOISE_USES = 2  # More would cost the vectors of unseen words.
 # Wide windows make training noisy, and sharing noise words then adds enough to cost quality.
 # So past a mean context of 20 words, fewer inputs share them.
 _CONTEXT_TIMES_HEIGHT = 200
@@ -86,14 +85,11 @@ class Workload:
     def noise_uses(self) -> int:
         """How many steps a noise word serves before another is drawn."""
         skip_gram = self._settings.skip_gram
-        if self._wide:
-            most = 1
-        elif skip_gram and self.ngrams is not None:
-            most = _MOST_SUBWORD_NOISE_USES
-        elif skip_gram and self._inputs <= _SHORT_TILE:  # A use meets half as many inputs.
-            most = _MOST_NOISE_USES_IN_SHORT_TILES
-        else:
-            most = _MOST_NOISE_USES
+        # With subwords, reuse would cost the vectors of unseen words.
+        if self._wide or (skip_gram and self.ngrams is not None):
+            return 1
+        short = skip_gram and self._inputs <= _SHORT_TILE  # A use meets half as many inputs.
+        most = _MOST_NOISE_USES_IN_SHORT_TILES if short else _MOST_NOISE_USES
         return min(max(len(self._counts) // _WORDS_PER_NOISE_USE, 1), most)
 
     @cached_property
