@@ -32,8 +32,7 @@ typedef struct {
 
 /* A few input rows against a few output rows. Either list may repeat a row. */
 typedef struct {
-    float **inputs; /* padded */
-    float **outputs;
+    float **inputs, **outputs;
     int height, width;
     unsigned labels; /* bit j is set if output j is a positive example */
     float rate;
@@ -75,7 +74,7 @@ typedef struct {
     /* One step of gradient descent on the logistic loss of every pair in the tile. */
     void (*train_tile)(const fwv_tile *tile);
 
-    /* The same step for a tile of one input, whose outputs are only read. */
+    /* The same step for a tile of one padded input, whose outputs are only read. */
     void (*train_input)(const fwv_tile *tile);
 
     /* sum = copy = the sum of each row times its factor. Both results are padded. */

@@ -3,7 +3,7 @@
 INLINE void score_slice(const int height, const int width, float *const *inputs,
                         float *const *outputs, ptrdiff_t k, int lanes, vec *sums) {
     vec input[2];
-    UNROLL for (int i = 0; i < height; i++) input[i] = vec_load(inputs[i] + k);
+    UNROLL for (int i = 0; i < height; i++) input[i] = load_slice(inputs[i] + k, lanes);
     UNROLL for (int j = 0; j < width; j++) {
         vec output = load_slice(outputs[j] + k, lanes);
         if (height > 1) IN_REGISTER(output);
@@ -19,10 +19,8 @@ INLINE void score_inputs(const int height, const int width, float *const *inputs
                          float *const *outputs, ptrdiff_t dim, float *scores) {
     vec sums[2 * FWV_SCORE_STRIDE];
     UNROLL for (int i = 0; i < 2 * FWV_SCORE_STRIDE; i++) sums[i] = vec_set(0);
-    ptrdiff_t k = 0;
-    for (; k + LANES <= dim; k += LANES)
-        score_slice(height, width, inputs, outputs, k, WHOLE, sums);
-    if (k < dim) score_slice(height, width, inputs, outputs, k, (int)(dim - k), sums);
+#define SCORE(k, lanes) score_slice(height, width, inputs, outputs, k, lanes, sums)
+    FOR_EACH_SLICE(SCORE);
     UNROLL for (int i = 0; i < height * FWV_SCORE_STRIDE; i += LANES)
         vec_store(scores + i, vec_totals(sums + i));
 }
@@ -31,6 +29,7 @@ INLINE void score_inputs(const int height, const int width, float *const *inputs
  * holds, not to the held copy, so that those of a repeated row add up. */
 INLINE void update_slice(int height, const int width, float *const *inputs,
                          float *const *outputs, const float *steps, ptrdiff_t k, int lanes) {
+    enum { CHAIN = FWV_TILE_WIDTH / 2 };
     vec output[FWV_TILE_WIDTH], change[FWV_TILE_WIDTH];
     UNROLL for (int j = 0; j < width; j++) {
         output[j] = load_slice(outputs[j] + k, lanes);
@@ -38,14 +37,18 @@ INLINE void update_slice(int height, const int width, float *const *inputs,
     }
     for (int i = 0; i < height; i++, steps += FWV_SCORE_STRIDE) {
         float *at = inputs[i] + k;
-        const vec input = vec_load(at);
-        vec updated = input;
+        const vec input = load_slice(at, lanes);
+        /* In two sums, since the processor cannot look far enough ahead to overlap long chains. */
+        vec updated = input, rest = input;
         UNROLL for (int j = 0; j < width; j++) {
             vec step = vec_set(steps[j]);
             change[j] = vec_fma(step, input, change[j]);
-            updated = vec_fma(step, output[j], updated);
+            if (j < CHAIN)
+                updated = vec_fma(step, output[j], updated);
+            else
+                rest = j == CHAIN ? vec_mul(step, output[j]) : vec_fma(step, output[j], rest);
         }
-        vec_store(at, updated);
+        store_slice(at, width > CHAIN ? vec_add(updated, rest) : updated, lanes);
     }
     UNROLL for (int j = 0; j < width; j++) add_to_slice(outputs[j] + k, change[j], lanes);
 }
@@ -64,10 +67,8 @@ INLINE void train_tile_of(const int height, const int width, const fwv_tile *til
 
     scores_to_steps(tile, scores);
 
-    ptrdiff_t k = 0;
-    for (; k + LANES <= dim; k += LANES)
-        update_slice(height, width, inputs, outputs, scores, k, WHOLE);
-    if (k < dim) update_slice(height, width, inputs, outputs, scores, k, (int)(dim - k));
+#define UPDATE(k, lanes) update_slice(height, width, inputs, outputs, scores, k, lanes)
+    FOR_EACH_SLICE(UPDATE);
 }
 
 static TARGET void train_tile(const fwv_tile *tile) {
@@ -104,9 +105,8 @@ INLINE void train_input_of(const int width, const fwv_tile *tile) {
     score_inputs(1, width, tile->inputs, outputs, dim, scores);
     scores_to_steps(tile, scores);
     UNROLL for (int j = 0; j < width; j++) steps[j] = vec_set(scores[j]);
-    ptrdiff_t k = 0;
-    for (; k + LANES <= dim; k += LANES) update_input_slice(width, input, outputs, steps, k, WHOLE);
-    if (k < dim) update_input_slice(width, input, outputs, steps, k, (int)(dim - k));
+#define UPDATE_INPUT(k, lanes) update_input_slice(width, input, outputs, steps, k, lanes)
+    FOR_EACH_SLICE(UPDATE_INPUT);
 }
 
 static TARGET void train_input(const fwv_tile *tile) {

@@ -17,7 +17,7 @@ from fastwv._native.objectives import HierarchicalSoftmax, NegativeSampling
 from fastwv._native.rows import HogwildRows as Rows
 from fastwv._native.sgd import Worker
 from fastwv._native.softmax import FullSoftmax
-from fastwv._native.window import Window
+from fastwv._native.window import DirectWindow, Window
 from fastwv.corpus import Piece
 from fastwv.training.hot_rows import HotRows
 from fastwv.training.settings import Schedule, SgdSettings
@@ -93,28 +93,30 @@ def compare(sentence, dim, loss, mode="skipgram", window=5, rate=0.1, hot_rows=(
     tiles, objective_for = loss
     rng = np.random.default_rng(dim)
     start = rng.normal(size=(2, WORDS, dim)).astype(np.float32) / np.float32(dim**0.25 * 2)
-    expected, actual = start.astype(np.float64), start.copy()
+    expected = start.astype(np.float64)
     pooling = POOLINGS[mode]
     expected_loss = twins.train_sentence(
         sentence, *expected, tiles, rate, window=window, pooling=pooling
     )
 
-    inputs, outputs = (Rows(matrix, hot(hot_rows)) for matrix in actual)
-    objective = objective_for(outputs)
     average, divide = (factor < 1 for factor in (pooling or POOLINGS["cbow"])(2))
     walk = SgdSettings(pooling is None, window, False, average, divide, 0, 0, False, 0, 1)
     keep = sampling.keep_thresholds(np.ones(WORDS, np.int64), 0)
     piece = Piece(
         np.int32(sentence), np.int64([0, len(sentence)]), np.arange(WORDS, dtype=np.int32)
     )
-    worker = Worker(Window(inputs), [objective], keep, walk, 1)
-    worker.train(piece, 0, len(sentence), Schedule(rate, rate, 1), 0)
-    inputs.flush()
-    outputs.flush()
-
     change = expected - start
-    np.testing.assert_allclose(actual - start, change, atol=tolerance * np.abs(change).max() + 1e-6)
-    assert objective.take_losses()[0] == pytest.approx(expected_loss, rel=tolerance)
+    for kind in (Window, DirectWindow):
+        actual = start.copy()
+        inputs, outputs = (Rows(matrix, hot(hot_rows)) for matrix in actual)
+        objective = objective_for(outputs)
+        worker = Worker(kind(inputs), [objective], keep, walk, 1)
+        worker.train(piece, 0, len(sentence), Schedule(rate, rate, 1), 0)
+        inputs.flush()
+        outputs.flush()
+        limit = tolerance * np.abs(change).max() + 1e-6
+        np.testing.assert_allclose(actual - start, change, atol=limit)
+        assert objective.take_losses()[0] == pytest.approx(expected_loss, rel=tolerance)
 
 
 @pytest.mark.parametrize("mode", POOLINGS)

@@ -6,13 +6,12 @@ from numpy.typing import NDArray
 
 from fastwv._native.objectives import Objective
 from fastwv._native.sgd import Worker
-from fastwv._native.window import Window
+from fastwv._native.window import DirectWindow, Window
 from fastwv.arrays import Counts, Floats, Ids
 
 SPAN_TOKENS: int
 
-class FrozenWindow(Window): ...
-class UnusedWindow(FrozenWindow): ...
+class UnusedWindow(DirectWindow): ...
 
 class DocumentWorker(Worker):
     def __init__(
@@ -30,7 +29,7 @@ class DocumentWorker(Worker):
 class Inferrer(Worker):
     def __init__(
         self,
-        window: FrozenWindow,
+        window: DirectWindow,
         objectives: Sequence[Objective],
         keep: NDArray[np.uint32],
         settings: Any,

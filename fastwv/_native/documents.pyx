@@ -6,9 +6,8 @@ from libc.string cimport memset
 
 from fastwv._native.kernels cimport FWV_TILE_HEIGHT, fwv_rows, padded
 from fastwv._native.random cimport next_random
-from fastwv._native.rows cimport fetch_row, find_row
 from fastwv._native.sgd cimport SEGMENT_TOKENS, Span, Text, Worker, predict
-from fastwv._native.window cimport Window
+from fastwv._native.window cimport DirectWindow, Window
 
 import numpy as np
 
@@ -21,24 +20,8 @@ cdef enum:
     MOST_PARTS = 4
 
 
-cdef class FrozenWindow(Window):
-    """Gives the rows themselves, which nothing may change."""
-
-    cdef int reserve(self, Py_ssize_t capacity) except -1:
-        return 0
-
-    cdef void prefetch(self, int32_t word) noexcept nogil:
-        fetch_row(self.words, find_row(self.words, word))
-
-    cdef float *enter(self, int32_t word) noexcept nogil:
-        return find_row(self.words, word)
-
-    cdef void leave(self, float *vector) noexcept nogil:
-        pass
-
-
 @cython.final
-cdef class UnusedWindow(FrozenWindow):
+cdef class UnusedWindow(DirectWindow):
     """For a model whose only inputs are tags."""
 
     cdef void reach(self, const int32_t *words, Py_ssize_t count) noexcept nogil:
@@ -178,7 +161,7 @@ cdef class Inferrer(TaggedWorker):
     cdef float *tag_vectors
     cdef int32_t[::1] known
 
-    def __init__(self, FrozenWindow window not None, objectives, keep, settings, documents, seed):
+    def __init__(self, DirectWindow window not None, objectives, keep, settings, documents, seed):
         super().__init__(window, objectives, keep, settings, documents, seed, FWV_TILE_HEIGHT)
         if self.skip_gram and self.uses_words:
             raise ValueError("frozen rows cannot be a tile's inputs")

@@ -31,6 +31,10 @@ cdef class Window(WorkerMemory):
     cdef void leave(self, float *vector) noexcept nogil
 
 
+cdef class DirectWindow(Window):
+    pass
+
+
 cdef inline Slot *slot_of(float *vector) noexcept nogil:
     return <Slot *>(vector - <int>SLOT_FLOATS)
 

@@ -5,8 +5,8 @@ in place, and its whole change is added to the row once as the word leaves. A re
 one vector, since separately trained copies would overshoot when their changes were added up.
 """
 
-from fastwv._native.kernels cimport fwv_rows, padded, prefetch_row
-from fastwv._native.rows cimport find_row, lock_of, reach_rows, touch_row
+from fastwv._native.kernels cimport fwv_rows, padded
+from fastwv._native.rows cimport fetch_row, find_row, lock_of, reach_rows, touch_row
 
 
 cdef class Window(WorkerMemory):
@@ -44,7 +44,7 @@ cdef class Window(WorkerMemory):
         reach_rows(self.words, words, count)
 
     cdef void prefetch(self, int32_t word) noexcept nogil:
-        prefetch_row(find_row(self.words, word), self.dim)
+        fetch_row(self.words, find_row(self.words, word))
 
     cdef float *enter(self, int32_t word) noexcept nogil:
         cdef Slot *slot = find_slot(self, word)
@@ -65,6 +65,19 @@ cdef class Window(WorkerMemory):
             read(self, slot)
         else:
             free_slot(self, slot)
+
+
+cdef class DirectWindow(Window):
+    """Gives the rows themselves, for words that get too few steps to repay a copy. No locks."""
+
+    cdef int reserve(self, Py_ssize_t capacity) except -1:
+        return 0
+
+    cdef float *enter(self, int32_t word) noexcept nogil:
+        return touch_row(self.words, word, 1)
+
+    cdef void leave(self, float *vector) noexcept nogil:
+        pass
 
 
 cdef inline void read(Window window, Slot *slot) noexcept nogil:

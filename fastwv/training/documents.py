@@ -13,13 +13,12 @@ from fastwv import sampling
 from fastwv._native.documents import (
     SPAN_TOKENS,
     DocumentWorker,
-    FrozenWindow,
     Inferrer,
     UnusedWindow,
 )
 from fastwv._native.objectives import Objective
 from fastwv._native.rows import FrozenRows, Rows
-from fastwv._native.window import Window
+from fastwv._native.window import DirectWindow, Window
 from fastwv.arrays import Counts, Doubles, Floats
 from fastwv.corpus import Piece
 from fastwv.parallel import imap_with
@@ -93,8 +92,9 @@ class DocumentTrainer(SgdTrainer):
 
     _workload: DocumentWorkload
 
-    def _window(self, words: Rows) -> Window:
-        return Window(words) if self._workload.documents.uses_words else UnusedWindow(words)
+    def _window(self, words: Rows, locks: Floats | None) -> Window:
+        uses_words = self._workload.documents.uses_words
+        return super()._window(words, locks) if uses_words else UnusedWindow(words)
 
     def _worker(
         self,
@@ -187,8 +187,8 @@ class Inference(SgdTrainer):
             seeds = np.random.SeedSequence(self._seed)
             return self._member(FrozenRows, self.weights, self._workload.keep, seeds, None).worker
 
-    def _window(self, words: Rows) -> Window:
-        return FrozenWindow(words) if self._documents.uses_words else UnusedWindow(words)
+    def _window(self, words: Rows, locks: Floats | None) -> Window:
+        return DirectWindow(words) if self._documents.uses_words else UnusedWindow(words)
 
     def _worker(
         self, window: Any, objectives: list[Objective], keep: NDArray[np.uint32], seed: int, *_: Any

@@ -15,7 +15,7 @@ from fastwv._native.round_rows import RoundRows
 from fastwv._native.rows import HogwildRows, Rows
 from fastwv._native.sgd import Worker
 from fastwv._native.subword_window import SubwordWindow
-from fastwv._native.window import Window
+from fastwv._native.window import DirectWindow, Window
 from fastwv.arrays import Floats
 from fastwv.corpus import Piece
 from fastwv.training.crew import Member, hogwild, in_rounds
@@ -158,7 +158,7 @@ class SgdTrainer:
 
         words = rows(weights.words, workload.hot_words, weights.word_locks)
         if holding is None:
-            window = self._window(words)
+            window = self._window(words, weights.word_locks)
         else:
             ngrams = rows(weights.ngrams, workload.hot_words)
             window = SubwordWindow(words, ngrams, workload.ngram_lists, holding, window_seed)
@@ -179,8 +179,9 @@ class SgdTrainer:
         worker = self._worker(window, objectives, keep, walk_seed, weights, rows)
         return Member(worker, window, objectives, matrices)
 
-    def _window(self, words: Rows) -> Window:
-        return Window(words)
+    def _window(self, words: Rows, locks: Floats | None) -> Window:
+        free = locks is None or (locks == 1).all()
+        return DirectWindow(words) if free and self._workload.has_short_tiles else Window(words)
 
     def _worker(
         self,

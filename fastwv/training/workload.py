@@ -82,13 +82,18 @@ class Workload:
         self._wide = self.tile_height < TILE_HEIGHT
 
     @property
+    def has_short_tiles(self) -> bool:
+        """Whether a step has few inputs, as in CBOW, narrow windows and short sentences."""
+        return self._inputs <= _SHORT_TILE
+
+    @property
     def noise_uses(self) -> int:
         """How many steps a noise word serves before another is drawn."""
         skip_gram = self._settings.skip_gram
         # With subwords, reuse would cost the vectors of unseen words.
         if self._wide or (skip_gram and self.ngrams is not None):
             return 1
-        short = skip_gram and self._inputs <= _SHORT_TILE  # A use meets half as many inputs.
+        short = skip_gram and self.has_short_tiles  # A use meets half as many inputs.
         most = _MOST_NOISE_USES_IN_SHORT_TILES if short else _MOST_NOISE_USES
         return min(max(len(self._counts) // _WORDS_PER_NOISE_USE, 1), most)
 
