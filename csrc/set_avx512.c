@@ -26,11 +26,28 @@ INLINE vec vec_as_exponent(vec x) {
     return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(x), 23));
 }
 
+/* A masked access waits for earlier stores to land, and for a cache line that only its unused
+ * lanes reach. So the common lengths, which are multiples of four, avoid it. */
 INLINE __mmask16 first_lanes(int n) { return (__mmask16)((1u << n) - 1); }
 INLINE vec vec_load_first(const float *p, int n) {
-    return _mm512_maskz_loadu_ps(first_lanes(n), p);
+    if (n & 3) return _mm512_maskz_loadu_ps(first_lanes(n), p);
+    if (n == 4) return _mm512_zextps128_ps512(_mm_loadu_ps(p));
+    if (n == LANES) return vec_load(p);
+    const vec half = _mm512_zextps256_ps512(_mm256_loadu_ps(p));
+    return n == 8 ? half : _mm512_insertf32x4(half, _mm_loadu_ps(p + 8), 2);
 }
-INLINE void vec_store_first(float *p, vec v, int n) { _mm512_mask_storeu_ps(p, first_lanes(n), v); }
+INLINE void vec_store_first(float *p, vec v, int n) {
+    if (n & 3) {
+        _mm512_mask_storeu_ps(p, first_lanes(n), v);
+    } else if (n == 4) {
+        _mm_storeu_ps(p, _mm512_castps512_ps128(v));
+    } else if (n == LANES) {
+        vec_store(p, v);
+    } else {
+        _mm256_storeu_ps(p, _mm512_castps512_ps256(v));
+        if (n == 12) _mm_storeu_ps(p + 8, _mm512_extractf32x4_ps(v, 2));
+    }
+}
 
 /* Each level halves the lanes left to add, and interleaves two vectors to stay full. */
 INLINE vec fold_lanes(vec a, vec b) {

@@ -18,14 +18,16 @@ INLINE void add_to_slice(float *p, vec change, int lanes) {
     store_slice(p, vec_add(load_slice(p, lanes), change), lanes);
 }
 
-/* Runs SLICE(k, lanes) along a row of `dim` floats. A last slice of four, as rows of 100 and 300
- * have under AVX2, gets code of its own, in which the width is a constant too. */
-#define FOR_EACH_SLICE(SLICE)                                     \
-    do {                                                          \
-        ptrdiff_t k = 0;                                          \
-        for (; k + LANES <= dim; k += LANES) SLICE(k, WHOLE);     \
-        if (LANES == 8 && dim - k == 4)                           \
-            SLICE(k, 4);                                          \
-        else if (k < dim)                                         \
-            SLICE(k, (int)(dim - k));                             \
+/* Runs SLICE(k, lanes) along a row of `dim` floats. A last slice of four, as rows of 100 have, or
+ * of twelve, as rows of 300 have under AVX-512, gets code in which the width is a constant too. */
+#define FOR_EACH_SLICE(SLICE)                                 \
+    do {                                                      \
+        ptrdiff_t k = 0;                                      \
+        for (; k + LANES <= dim; k += LANES) SLICE(k, WHOLE); \
+        if (LANES > 4 && dim - k == 4)                        \
+            SLICE(k, 4);                                      \
+        else if (LANES > 12 && dim - k == 12)                 \
+            SLICE(k, 12);                                     \
+        else if (k < dim)                                     \
+            SLICE(k, (int)(dim - k));                         \
     } while (0)
