@@ -6,7 +6,7 @@ The rounding error is under 1% of a change, far below the noise of the steps tha
 from libc.stdint cimport int8_t, int32_t, int64_t
 from libc.string cimport memcpy
 
-from fastwv._native.kernels cimport prefetch_row
+from fastwv._native.kernels cimport TO_WRITE, prefetch_row
 
 import numpy as np
 
@@ -39,10 +39,10 @@ def pack(const float[:, ::1] now not None, const float[:, ::1] before, const int
         for place in range(count):
             new = &now[rows[place], 0]
             k = rows[min(place + ROWS_AHEAD, count - 1)]
-            prefetch_row(&now[k, 0], dim)
+            prefetch_row(&now[k, 0], dim, TO_WRITE)
             if not from_zero:
                 old = &before[rows[place], 0]
-                prefetch_row(&before[k, 0], dim)
+                prefetch_row(&before[k, 0], dim, TO_WRITE)
             for k in range(dim):
                 change[k] = new[k] - old[k]
             largest = largest_size(change, dim)
@@ -85,8 +85,8 @@ def apply(
     with nogil:
         for i in range(count):
             ahead = rows[min(i + ROWS_AHEAD, count - 1)]
-            prefetch_row(&agreed[ahead, 0], dim)
-            prefetch_row(&replica[ahead, 0], dim)
+            prefetch_row(&agreed[ahead, 0], dim, TO_WRITE)
+            prefetch_row(&replica[ahead, 0], dim, TO_WRITE)
             add_row(&agreed[rows[i], 0], scales[i], &steps[i, 0], dim)
             memcpy(&replica[rows[i], 0], &agreed[rows[i], 0], dim * sizeof(float))
 

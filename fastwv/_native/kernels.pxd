@@ -1,5 +1,7 @@
 from libc.stdint cimport uint64_t
 
+from fastwv._native.bits cimport prefetch, prefetch_far
+
 
 # csrc/kernels.h documents each of these.
 cdef extern from "kernels.h" nogil:
@@ -66,8 +68,23 @@ cdef inline Py_ssize_t padded(Py_ssize_t dim) noexcept nogil:
     return (dim + FWV_PADDING - 1) // FWV_PADDING * FWV_PADDING
 
 
-cdef inline void prefetch_row(const float *row, Py_ssize_t dim) noexcept nogil:
+cdef enum Intent:
+    TO_WRITE  # which takes the line from other cores
+    TO_READ
+    TO_STREAM  # among many that come from main memory
+
+
+cdef inline void prefetch_line(const float *address, Intent intent) noexcept nogil:
+    if intent == TO_WRITE:
+        fwv_prefetch(address)
+    elif intent == TO_READ:
+        prefetch(address)
+    else:
+        prefetch_far(address)
+
+
+cdef inline void prefetch_row(const float *row, Py_ssize_t dim, Intent intent) noexcept nogil:
     cdef Py_ssize_t offset
     for offset in range(0, dim - 1, 16):
-        fwv_prefetch(row + offset)
-    fwv_prefetch(row + dim - 1)
+        prefetch_line(row + offset, intent)
+    prefetch_line(row + dim - 1, intent)

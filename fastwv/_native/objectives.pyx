@@ -4,9 +4,9 @@ cimport cython
 from libc.math cimport M_LN2
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from fastwv._native.bits cimport prefetch as prefetch_to_read
-from fastwv._native.kernels cimport FWV_TILE_HEIGHT, take_loss
-from fastwv._native.random cimport draw_alias, next_random
+from fastwv._native.bits cimport prefetch as prefetch_to_read, prefetch_far
+from fastwv._native.kernels cimport FWV_TILE_HEIGHT, TO_STREAM, Intent, prefetch_row, take_loss
+from fastwv._native.random cimport below, draw_alias, next_random
 from fastwv._native.rows cimport fetch_line, fetch_row, find_row, reach_rows, touch_row
 
 TILE_HEIGHT = FWV_TILE_HEIGHT
@@ -61,6 +61,7 @@ cdef inline void run_tile(Objective self, int width, unsigned labels) noexcept n
 cdef enum:
     DRAWS_AHEAD = 64
     CACHED_LEVELS = 9
+    CACHED_FLOATS = 1 << 21
 
 
 @cython.final
@@ -79,7 +80,9 @@ cdef class NegativeSampling(Objective):
     cdef int32_t *ring_words
     cdef Py_ssize_t ring_size, cursor, next_to_replace, passed
     cdef int32_t draws[DRAWS_AHEAD]
+    cdef uint64_t next_bits[DRAWS_AHEAD]
     cdef int draws_left
+    cdef Intent intent
 
     def __init__(
         self, Rows outputs not None, const uint32_t[:, ::1] noise not None, int negative, int uses,
@@ -89,6 +92,8 @@ cdef class NegativeSampling(Objective):
         if noise.shape[0] != outputs.count or noise.shape[1] != 2 or not 0 < uses <= lap:
             raise ValueError("the noise table does not fit the output rows")
         self.noise, self.negative, self.uses = noise, negative, uses
+        streams = uses == 1 and outputs.count * outputs.dim > CACHED_FLOATS
+        self.intent = TO_STREAM if streams else outputs.intent
         # One more than a multiple of `uses`, so that each lap replaces other places.
         self.ring_size = <Py_ssize_t>negative * uses * (lap // uses) + 1
         self.ring = <float **>self.allocate(self.ring_size * sizeof(float *))
@@ -99,6 +104,7 @@ cdef class NegativeSampling(Objective):
         cdef Py_ssize_t i
         self.random = seed
         self.cursor = self.next_to_replace = self.passed = self.draws_left = 0
+        self.roll_ahead()
         for i in range(self.ring_size):
             self.draw(i)
 
@@ -107,20 +113,27 @@ cdef class NegativeSampling(Objective):
         for i in range(self.ring_size):
             self.ring[i] = touch_row(self.outputs, self.ring_words[i], 0)
 
+    cdef inline void roll_ahead(self) noexcept nogil:
+        """Choose the bits of the next batch of draws, and fetch the entries that they will read."""
+        cdef int i
+        for i in range(DRAWS_AHEAD):
+            self.next_bits[i] = next_random(&self.random)
+            prefetch_far(&self.noise[below(self.next_bits[i], self.noise.shape[0]), 0])
+
     cdef inline void draw(self, Py_ssize_t place) noexcept nogil:
         cdef int i
         if self.draws_left == 0:
-            # In a batch, so that the table's cache misses overlap.
             for i in range(DRAWS_AHEAD):
                 self.draws[i] = draw_alias(
-                    &self.noise[0, 0], self.noise.shape[0], next_random(&self.random)
+                    &self.noise[0, 0], self.noise.shape[0], self.next_bits[i]
                 )
+            self.roll_ahead()
             reach_rows(self.outputs, self.draws, DRAWS_AHEAD)
             self.draws_left = DRAWS_AHEAD
         self.draws_left -= 1
         self.ring_words[place] = self.draws[self.draws_left]
         self.ring[place] = touch_row(self.outputs, self.ring_words[place], self.uses)
-        fetch_row(self.outputs, self.ring[place])
+        prefetch_row(self.ring[place], self.tile.dim, self.intent)
 
     cdef void reach(self, const int32_t *words, Py_ssize_t count) noexcept nogil:
         reach_rows(self.outputs, words, count)

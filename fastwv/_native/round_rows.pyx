@@ -9,7 +9,7 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport INT32_MAX, int32_t
 from libc.string cimport memcpy
 
-from fastwv._native.kernels cimport fwv_rows, prefetch_row
+from fastwv._native.kernels cimport TO_WRITE, fwv_rows, prefetch_row
 from fastwv._native.rows cimport Rows, damping
 
 
@@ -85,7 +85,7 @@ cdef class RoundRows(Rows):
         with nogil:
             for slot in range(1, self.used + 1):
                 i = self.row_in[slot + PREFETCH_DISTANCE]
-                prefetch_row(self.shared + i * self.dim, self.dim)
+                prefetch_row(self.shared + i * self.dim, self.dim, TO_WRITE)
                 self.merge_row(slot, me, size)
 
     cdef inline void merge_row(

@@ -1,8 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 
-from fastwv._native.bits cimport prefetch
-from fastwv._native.kernels cimport fwv_kernels, fwv_prefetch, prefetch_row
+from fastwv._native.kernels cimport Intent, fwv_kernels, prefetch_line, prefetch_row
 
 
 cdef class WorkerMemory:
@@ -16,6 +15,7 @@ cdef class WorkerMemory:
 cdef class Rows(WorkerMemory):
     cdef const float[:, ::1] matrix
     cdef bint frozen
+    cdef Intent intent  # of prefetches
     cdef const float[::1] locks
     cdef readonly Py_ssize_t count, dim
     cdef Py_ssize_t stride
@@ -72,22 +72,11 @@ cdef inline float damping(Rows rows, float way, float all_ways) noexcept nogil:
 
 
 cdef inline void fetch_line(Rows rows, const float *address) noexcept nogil:
-    """Without intent to write if the rows are frozen, so that all cores can keep the line."""
-    if rows.frozen:
-        prefetch(address)
-    else:
-        fwv_prefetch(address)
+    prefetch_line(address, rows.intent)
 
 
 cdef inline void fetch_row(Rows rows, const float *row) noexcept nogil:
-    """`fetch_line` for a whole row."""
-    cdef Py_ssize_t offset
-    if not rows.frozen:
-        prefetch_row(row, rows.dim)
-        return
-    for offset in range(0, rows.dim - 1, 16):
-        prefetch(row + offset)
-    prefetch(row + rows.dim - 1)
+    prefetch_row(row, rows.dim, rows.intent)
 
 
 cdef inline void reach_rows(Rows rows, const int32_t *ids, Py_ssize_t count) noexcept nogil:

@@ -9,7 +9,7 @@ trains a private copy of each, and merges it after a set number of touches.
 cimport cython
 from libc.stdint cimport INT32_MAX, int64_t
 
-from fastwv._native.kernels cimport active_kernels, fwv_rows, padded
+from fastwv._native.kernels cimport TO_READ, TO_WRITE, active_kernels, fwv_rows, padded
 
 import numpy as np
 
@@ -37,7 +37,7 @@ cdef class Rows(WorkerMemory):
     def __init__(self, const float[:, ::1] matrix not None, plan, locks, Py_ssize_t unlisted):
         if not (self.frozen or matrix.base.flags.writeable):
             raise ValueError("the matrix is read-only")
-        self.matrix = matrix
+        self.matrix, self.intent = matrix, TO_READ if self.frozen else TO_WRITE
         self.count, self.dim = matrix.shape[0], matrix.shape[1]
         self.locks = np.ones(1, np.float32) if locks is None else locks
         if unlisted > self.count or self.locks.shape[0] == 0:

@@ -8,9 +8,8 @@ find it. training/holding.py decides how long, and what share of a change each r
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-# Not fwv_prefetch, which would take a table that all workers read away from the other cores.
 from fastwv._native.bits cimport prefetch as prefetch_to_read
-from fastwv._native.kernels cimport fwv_rows, prefetch_row
+from fastwv._native.kernels cimport TO_STREAM, fwv_rows, prefetch_row
 from fastwv._native.random cimport below, next_random
 from fastwv._native.rows cimport Rows, find_row, touch_row
 from fastwv._native.window cimport (
@@ -216,18 +215,13 @@ cdef class SubwordWindow(Window):
                 touch_row(self.ngrams, self.ngram_rows[i], 1)
 
     cdef void prefetch(self, int32_t word) noexcept nogil:
-        prefetch_row(vector_of(find_slot(self, word)), self.dim)
+        prefetch_row(vector_of(find_slot(self, word)), self.dim, TO_STREAM)
         cdef Slot *ending = self.holds[self.now + 3 if self.now + 3 < self.duration else 0]
         if ending != &self.no_hold:
-            prefetch_row(vector_of(ending), 2 * self.stride)
-        cdef Py_ssize_t i, offset, end = min(self.fetched + self.rows_per_word, self.queued)
-        cdef Py_ssize_t last = self.dim - 1
-        cdef float *row
+            prefetch_row(vector_of(ending), 2 * self.stride, TO_STREAM)
+        cdef Py_ssize_t i, end = min(self.fetched + self.rows_per_word, self.queued)
         for i in range(self.fetched, end):
-            row = self.queue[i]
-            for offset in range(0, last, 16):
-                prefetch_to_read(row + offset)
-            prefetch_to_read(row + last)
+            prefetch_row(self.queue[i], self.dim, TO_STREAM)
         self.fetched = end
 
     cdef float *enter(self, int32_t word) noexcept nogil:
