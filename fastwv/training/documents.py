@@ -121,7 +121,7 @@ class _InferenceWorkload(Workload):
     @property
     def noise_uses(self) -> int:
         """Fewer: here all of the lumpy noise falls on one vector. A lone tag bears some."""
-        return max(super().noise_uses // 2, 1) if self._lone_tag else 1
+        return self._uses(words_per_use=8000, most=4) if self._lone_tag else 1
 
 
 class Inference(SgdTrainer):

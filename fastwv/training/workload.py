@@ -26,9 +26,10 @@ _TASKS_PER_WORKER = 8
 # and a round's tasks do not see each other's updates, so they cannot be very many.
 _LEAST_TURN_TOKENS = 4096
 _MOST_DETERMINISTIC_WORKERS = 16
-# Reusing a noise word saves fetching its row, but makes the noise lumpier. A small vocabulary
-# stays in the cache, and has nothing to gain.
+# Reusing a noise word saves fetching its row, but makes the noise lumpier, which a small
+# vocabulary feels. Skip-gram's is lumpy already, since a whole window shares each use.
 _WORDS_PER_NOISE_USE = 4000
+_WORDS_PER_CBOW_NOISE_USE = 40
 _MOST_NOISE_USES = 8
 _MOST_NOISE_USES_IN_SHORT_TILES = 16
 _SHORT_TILE = 3
@@ -95,7 +96,10 @@ class Workload:
             return 1
         short = skip_gram and self.has_short_tiles  # A use meets half as many inputs.
         most = _MOST_NOISE_USES_IN_SHORT_TILES if short else _MOST_NOISE_USES
-        return min(max(len(self._counts) // _WORDS_PER_NOISE_USE, 1), most)
+        return self._uses(_WORDS_PER_NOISE_USE if skip_gram else _WORDS_PER_CBOW_NOISE_USE, most)
+
+    def _uses(self, words_per_use: int, most: int) -> int:
+        return min(max(len(self._counts) // words_per_use, 1), most)
 
     @cached_property
     def workers(self) -> int:
