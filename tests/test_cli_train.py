@@ -57,7 +57,7 @@ def test_train_reads_several_files_or_a_column(corpus, tmp_path):
         (["--min-count", "99999"], "removes every word"),
         (["--alpha", "1000"], "diverged"),
         (["-o", "no/such/folder/out"], "cannot write"),
-        (["-o", "corpus.txt"], "is the corpus itself"),
+        (["-o", "corpus.txt"], "is part of the corpus"),
     ],
 )
 def test_train_reports_errors_in_one_line(corpus, tmp_path, monkeypatch, capsys, options, message):
@@ -66,6 +66,15 @@ def test_train_reports_errors_in_one_line(corpus, tmp_path, monkeypatch, capsys,
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
     assert os.listdir() == ["corpus.txt"]
+
+
+@pytest.mark.parametrize("name", [".", "*.txt"])
+def test_train_keeps_a_file_that_a_folder_or_glob_names(corpus, monkeypatch, capsys, name):
+    monkeypatch.chdir(Path(corpus).parent)
+    text = Path(corpus).read_bytes()
+    assert main(["train", name, "-o", corpus]) == 1
+    assert "is part of the corpus" in capsys.readouterr().err
+    assert Path(corpus).read_bytes() == text
 
 
 def test_info(capsys):

@@ -280,7 +280,7 @@ def test_the_command_resumes_from_its_checkpoint(shards, tmp_path, capsys):
         ([*resuming, "--vector-size", "8"], "has vector_size=16, not 8"),
         ([*command, "--resume"], "needs the --checkpoint"),
         ([*command, "--actors", "2"], "--actors needs --ray"),
-        ([*command, "--checkpoint", str(shards[0])], "is the corpus itself"),
+        ([*command, "--checkpoint", str(shards[0])], "is part of the corpus"),
     ]:
         assert main(wrong) == 1
         assert message in capsys.readouterr().err

@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 from fastwv.corpus import TOKENIZERS, Column
+from fastwv.corpus.files import find_files
 from fastwv.corpus.readers import BareFiles
 from fastwv.formats.streams import local_path
 from fastwv.loading import load
@@ -59,7 +60,7 @@ def text_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def check_output(output: str, arguments: argparse.Namespace) -> None:
+def check_output(output: str, arguments: argparse.Namespace, *other_inputs: str) -> None:
     """Fail before the work rather than after it, and never write over an input."""
     path = local_path(output)
     if path is None:
@@ -67,7 +68,8 @@ def check_output(output: str, arguments: argparse.Namespace) -> None:
     folder = os.path.dirname(path) or "."
     if os.path.isdir(path) or not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
         raise OSError(f"cannot write {output}: name a file in a folder that exists and is writable")
-    if os.path.realpath(path) in map(os.path.realpath, arguments.corpus):
-        raise ValueError(f"{output} is the corpus itself: choose another output")
-    if os.path.realpath(path) in map(os.path.realpath, arguments.phrases):
-        raise ValueError(f"{output} is also an input: choose another output")
+    corpus = find_files([name for name in arguments.corpus if name != "-"])
+    inputs = {"part of the corpus": corpus, "also an input": [*arguments.phrases, *other_inputs]}
+    for role, files in inputs.items():
+        if os.path.realpath(path) in map(os.path.realpath, filter(None, map(local_path, files))):
+            raise ValueError(f"{output} is {role}: choose another output")

@@ -6,7 +6,6 @@ Text is split as it was for training, unless --tokenizer says otherwise.
 """
 
 import argparse
-import os
 
 from fastwv.cli import corpora, vector_files
 from fastwv.loading import load
@@ -25,9 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Infer the vectors and write them."""
-    corpora.check_output(arguments.output, arguments)
-    if os.path.realpath(arguments.output) == os.path.realpath(arguments.model):
-        raise ValueError(f"{arguments.output} is the model itself: choose another output")
+    corpora.check_output(arguments.output, arguments, arguments.model)
     model = load(arguments.model)
     if not isinstance(model, Doc2Vec):
         raise ValueError(f"{arguments.model} holds a {type(model).__name__}, not a Doc2Vec")
