@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastwv import parallel
-from fastwv.arrays import Floats, Ids, aligned_zeros
+from fastwv.arrays import Floats, Ids, aligned_copy, aligned_zeros
 
 _FLOATS_PER_BLOCK = 1 << 19
 
@@ -53,8 +53,7 @@ def trainable(owner: object, name: str, shape: tuple[int, ...]) -> Floats:
     """The owner's array, checked. A read-only or strided one is replaced by a copy."""
     array = checked(name, getattr(owner, name), shape)
     if not array.flags.carray:
-        array = aligned_zeros(*shape)
-        array[...] = getattr(owner, name)
+        array = aligned_copy(array)
         setattr(owner, name, array)
     return array
 
