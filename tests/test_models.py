@@ -9,6 +9,7 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -311,7 +312,10 @@ def test_two_models_train_at_once(make):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_training_goes_on_after_a_fork(make):
     model = make(TEXT, workers=2)
-    child = multiprocessing.get_context("fork").Process(target=model.train, args=(TEXT,))
+    # A joined thread takes a moment to end, and may hold AddressSanitizer's allocator meanwhile.
+    time.sleep(0.3)
+    forking = multiprocessing.get_context("fork")
+    child = forking.Process(target=model.train, args=(TEXT,), daemon=True)
     child.start()
     child.join(60)
     assert child.exitcode == 0
