@@ -45,6 +45,9 @@ def test_blank_lines_and_empty_sentences_change_nothing(expected, tmp_path):
     assert_same(Word2Vec(corpus_file=path, **SETTINGS).wv, expected)
     spaced = [each for sentence in SENTENCES for each in (sentence, [])]
     assert_same(Word2Vec(spaced, **SETTINGS).wv, expected)
+    assert_same(Word2Vec(SOURCES["re-iterable"](spaced, tmp_path), **SETTINGS).wv, expected)
+    fastwv.encode_corpus(spaced).save(tmp_path / "encoded")
+    assert_same(Word2Vec(tmp_path / "encoded", **SETTINGS).wv, expected)
 
 
 def test_tokenizer_and_encoding_reach_the_reader(expected, tmp_path):

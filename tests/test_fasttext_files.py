@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from corpus_sources import Repeatable
 from numpy.testing import assert_allclose, assert_array_equal
 from test_fasttext import TEXT, UNSEEN, make
 
@@ -173,6 +174,12 @@ def test_a_round_trip_loses_nothing(model, data, tmp_path, name, mmap):
     assert loaded.history[0] < 1.05 * model.history[-1]
     loaded.update([["walks", "walkable"]] * 9)
     assert loaded.wv.has_index_for("walkable")
+
+
+def test_a_loaded_model_trains_on_a_stream_of_a_stated_length(data):
+    model = load_facebook_model(io.BytesIO(data))  # which knows its words, but not its sentences
+    _, read = model.train(Repeatable(TEXT), total_examples=len(TEXT), epochs=1)
+    assert read == sum(map(len, TEXT))
 
 
 def test_a_matrix_of_many_blocks(tmp_path):

@@ -31,6 +31,8 @@ class Census:
     sentences: int
     words: int
     _lexicon: Lexicon = field(repr=False)
+    blanks: int = field(default=0, kw_only=True)
+    """The sentences that are empty."""
 
     def keys(self, ids: ArrayLike) -> list[Key]:
         """The tokens with these ids. Python objects are made for them alone."""

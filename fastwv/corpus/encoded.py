@@ -69,7 +69,7 @@ class EncodedCorpus(Corpus):
             for ids, ends in batches:
                 all_ids.append(ids)
                 offsets.append(ends + counter.words)
-                counter.add(ids, len(ends))
+                counter.add(ids, ends)
             corpus.ids, corpus.offsets = all_ids.finish(), offsets.finish()
         corpus._lexicon, corpus._census = lexicon, counter.census()
         return corpus
@@ -83,9 +83,9 @@ class EncodedCorpus(Corpus):
         """How often each token occurs."""
         if self._census is None:
             counter = Tally(self._lexicon)
-            counter.add(self.ids[:0], len(self))
+            counter.add(self.ids[:0], self.offsets[1:])
             for first in range(0, len(self.ids), _IDS_AT_ONCE):
-                counter.add(self.ids[first : first + _IDS_AT_ONCE], 0)
+                counter.add(self.ids[first : first + _IDS_AT_ONCE], self.offsets[:0])
             self._census = counter.census()
         return self._census
 

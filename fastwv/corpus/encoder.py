@@ -170,16 +170,20 @@ class Tally:
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
         self._counts = np.zeros(0, np.int64)
-        self.sentences = self.words = 0
+        self.sentences = self.words = self._blanks = self._last_end = 0
 
-    def add(self, ids: Ids, sentences: int) -> None:
-        """Count a batch."""
+    def add(self, ids: Ids, ends: Counts) -> None:
+        """Count a batch, and the sentences that end at these places from its start."""
         if len(self._counts) <= len(self._lexicon):
             counts = np.zeros(len(self._lexicon) * 3 // 2 + 1, np.int64)
             counts[: len(self._counts)] = self._counts
             self._counts = counts
         tally(ids, self._counts)
-        self.sentences += sentences
+        if len(ends):
+            self._blanks += int(self.words + ends[0] == self._last_end)
+            self._blanks += int(np.count_nonzero(ends[1:] == ends[:-1]))
+            self._last_end = self.words + int(ends[-1])
+        self.sentences += len(ends)
         self.words += len(ids)
 
     def prune(self, size: int) -> None:
@@ -192,14 +196,14 @@ class Tally:
         """The counts so far."""
         counts = self._counts[: len(self._lexicon)].copy()
         counts.flags.writeable = False
-        return Census(counts, self.sentences, self.words, self._lexicon)
+        return Census(counts, self.sentences, self.words, self._lexicon, blanks=self._blanks)
 
 
 def count(batches: Iterable[Batch], lexicon: Lexicon, max_size: int | None) -> Census:
     """Count batches into `lexicon`. With a `max_size` for it, they must be standalone."""
     counter = Tally(lexicon)
     for ids, ends in merge(batches, lexicon, grow=True):
-        counter.add(ids, len(ends))
+        counter.add(ids, ends)
         if max_size is not None and len(lexicon) > max_size:
             # Room is left for newcomers, so that the table is not rebuilt after every batch.
             counter.prune(max_size - max_size // 4)

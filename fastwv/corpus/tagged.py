@@ -92,9 +92,8 @@ class _Tags(NamedTuple):
         ids = self.rows(dict(zip(distinct, range(len(tags)), strict=True)))
         tag_words = np.bincount(ids, np.repeat(lengths, np.diff(self.offsets)), len(tags))
         counts = np.bincount(ids, minlength=len(tags)), tag_words.astype(np.int64)
-        return TaggedCensus(
-            words.counts, words.sentences, words.words, words._lexicon, tags, *counts
-        )
+        of_words = words.counts, words.sentences, words.words, words._lexicon
+        return TaggedCensus(*of_words, tags, *counts, blanks=words.blanks)
 
     def _holder(self, tag: Any) -> str:
         number = int(self.offsets.searchsorted(self.flat.index(tag), "right")) - 1

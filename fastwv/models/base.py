@@ -236,17 +236,16 @@ class EmbeddingModel(VocabularyModel):
     def _epoch_size(
         self, corpus: Corpus, words: int | None, sentences: int | None
     ) -> tuple[int, int]:
-        """The words and sentences to expect, without an extra pass if the caller knows either."""
-        if not isinstance(corpus, EncodedCorpus):
-            if words and sentences:
-                return int(words), int(sentences)
-            known_words, known_sentences = self.corpus_total_words, self.corpus_count
-            if words and known_words:
-                return int(words), int(words) * known_sentences // known_words
-            if sentences and known_words:
-                return int(sentences) * known_words // known_sentences, int(sentences)
+        """The words and non-empty sentences to expect. If the caller knows a total, no pass."""
+        known_words, known_sentences = self.corpus_total_words, self.corpus_count
+        if known_words and words and not sentences:
+            sentences = int(words) * known_sentences // known_words
+        elif known_sentences and sentences and not words:
+            words = int(sentences) * known_words // known_sentences
+        if words and sentences and not isinstance(corpus, EncodedCorpus):
+            return int(words), round(sentences * (1 - self._blank_share))
         census = corpus.census()
-        return census.words, census.sentences
+        return census.words, census.sentences - census.blanks
 
     def _train(
         self, corpus: Corpus, run: Run, callbacks: Iterable[CallbackAny2Vec] | None

@@ -45,6 +45,7 @@ class VocabularyModel(Saveable):
             raise ValueError("freeze=True needs the vectors to freeze: pass pretrained= too")
         self.corpus_count = 0
         self.corpus_total_words = 0
+        self._blank_share = 0.0  # of the counted sentences
         self.effective_min_count = self.min_count
         self.raw_vocab: dict[Key, int] = {}
         self.history: list[float] = []
@@ -106,6 +107,7 @@ class VocabularyModel(Saveable):
         self._choose_words(census, update, keep_raw_vocab, trim_rule, min_count, dry_run)
         if not dry_run:
             self.corpus_count, self.corpus_total_words = census.sentences, census.words
+            self._blank_share = census.blanks / max(census.sentences, 1)
 
     def build_vocab_from_freq(
         self,

@@ -53,6 +53,7 @@ class Run:
     words: int = 0
     """Tokens in one epoch."""
     sentences: int = 0
+    """Those of one epoch that are not empty."""
     epochs_done: int = 0
 
 
