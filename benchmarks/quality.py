@@ -1,15 +1,16 @@
-"""Checks that Word2Vec's quality holds at any number of workers, and on awkward corpora.
+"""Checks that each SGD model's quality holds at any number of workers, and on awkward corpora.
 
     python benchmarks/quality.py wiki-en.txt --data DATA [--parts workers awkward]
 
-"workers" prints the five scores with real and with simulated workers; benchmarks/word2vec.py
-prints gensim's. "awkward" trains both libraries on small corpora where rows are hottest.
+"workers" prints the five scores with real and with simulated workers; Doc2Vec's are those of its
+words. "awkward" trains both libraries' Word2Vec on small corpora where rows are hottest.
 """
 
 import argparse
 import statistics
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -21,14 +22,21 @@ from simulation import simulated_workers
 
 import fastwv
 
-MODELS = {"skipgram": 1, "cbow": 0}
+WORD2VEC = {"skipgram": 1, "cbow": 0}
+MODELS: dict[str, Callable[..., Any]] = {
+    **{name: partial(fastwv.Word2Vec, sg=sg) for name, sg in WORD2VEC.items()},
+    "fasttext": partial(fastwv.FastText, sg=1),
+    "fasttext-cbow": partial(fastwv.FastText, sg=0),
+    "dm": partial(fastwv.Doc2Vec, dm=1, epochs=5),
+    "dbow-words": partial(fastwv.Doc2Vec, dm=0, dbow_words=1, epochs=5),
+}
 Text = list[list[str]]
 
 
-def train(text: Any, workers: str, **settings: Any) -> fastwv.Word2Vec:
+def train(name: str, text: Any, workers: str, **settings: Any) -> Any:
     """`workers` is a number of threads, or a number of simulated workers followed by "s"."""
     with simulated_workers() if workers.endswith("s") else nullcontext():
-        return fastwv.Word2Vec(text, workers=int(workers.rstrip("s")), **settings)
+        return MODELS[name](corpus_file=text, workers=int(workers.rstrip("s")), **settings)
 
 
 def by_workers(options: Any) -> None:
@@ -36,7 +44,7 @@ def by_workers(options: Any) -> None:
     print_header("Model", "Workers", *harness.SCORE_NAMES)
     for name in options.models:
         for workers in options.workers:
-            models = (train(corpus, workers, sg=MODELS[name], seed=s) for s in options.seeds)
+            models = (train(name, corpus, workers, seed=seed) for seed in options.seeds)
             scores = [harness.five_scores(model.wv, options.data) for model in models]
             print_row(name, workers, *harness.mean_scores(scores))
 
@@ -85,11 +93,11 @@ def awkward(options: Any) -> None:
     print_header("Corpus", "Model", "gensim", *(f"Workers: {n}" for n in options.workers))
     for case, text, settings in awkward_cases(options.corpus):
         score = agreement_with_counts(text, settings.get("window", 5))
-        for name in options.models:
-            runs = [dict(settings, sg=MODELS[name], seed=seed) for seed in options.seeds]
-            columns = [[Gensim(text, workers=2, **run) for run in runs]]
+        for name in filter(WORD2VEC.__contains__, options.models):
+            runs = [dict(settings, seed=seed) for seed in options.seeds]
+            columns = [[Gensim(text, sg=WORD2VEC[name], workers=2, **run) for run in runs]]
             columns += [
-                [train(text, workers, **run) for run in runs] for workers in options.workers
+                [train(name, text, workers, **run) for run in runs] for workers in options.workers
             ]
             means = (statistics.fmean(score(model.wv) for model in models) for models in columns)
             print_row(case, name, *(f"{mean:.3f}" for mean in means))
