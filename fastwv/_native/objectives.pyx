@@ -61,7 +61,7 @@ cdef inline void run_tile(Objective self, int width, unsigned labels) noexcept n
 cdef enum:
     DRAWS_AHEAD = 64
     CACHED_LEVELS = 9
-    CACHED_FLOATS = 1 << 21
+    CACHED_ROWS = 1 << 14
 
 
 @cython.final
@@ -92,7 +92,7 @@ cdef class NegativeSampling(Objective):
         if noise.shape[0] != outputs.count or noise.shape[1] != 2 or not 0 < uses <= lap:
             raise ValueError("the noise table does not fit the output rows")
         self.noise, self.negative, self.uses = noise, negative, uses
-        streams = uses == 1 and outputs.count * outputs.dim > CACHED_FLOATS
+        streams = uses <= 2 and outputs.count > CACHED_ROWS and not outputs.frozen
         self.intent = TO_STREAM if streams else outputs.intent
         # One more than a multiple of `uses`, so that each lap replaces other places.
         self.ring_size = <Py_ssize_t>negative * uses * (lap // uses) + 1

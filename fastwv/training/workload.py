@@ -31,7 +31,8 @@ _MOST_DETERMINISTIC_WORKERS = 16
 _WORDS_PER_NOISE_USE = 4000
 _WORDS_PER_CBOW_NOISE_USE = 40
 _MOST_NOISE_USES = 8
-_MOST_NOISE_USES_IN_SHORT_TILES = 16
+_MOST_NOISE_USES_IN_SHORT_TILES = 16  # where a use meets half as many inputs
+_MOST_NOISE_USES_WITH_SUBWORDS = 2  # since more would cost the vectors of unseen words
 _SHORT_TILE = 3
 # Wide windows make training noisy, and sharing noise words then adds enough to cost quality.
 # So past a mean context of 20 words, fewer inputs share them.
@@ -90,13 +91,14 @@ class Workload:
     @property
     def noise_uses(self) -> int:
         """How many steps a noise word serves before another is drawn."""
-        skip_gram = self._settings.skip_gram
-        # With subwords, reuse would cost the vectors of unseen words.
-        if self._wide or (skip_gram and self.ngrams is not None):
+        if self._wide:
             return 1
-        short = skip_gram and self.has_short_tiles  # A use meets half as many inputs.
-        most = _MOST_NOISE_USES_IN_SHORT_TILES if short else _MOST_NOISE_USES
-        return self._uses(_WORDS_PER_NOISE_USE if skip_gram else _WORDS_PER_CBOW_NOISE_USE, most)
+        if not self._settings.skip_gram:
+            return self._uses(_WORDS_PER_CBOW_NOISE_USE, _MOST_NOISE_USES)
+        if self.ngrams is not None:
+            return self._uses(_WORDS_PER_NOISE_USE, _MOST_NOISE_USES_WITH_SUBWORDS)
+        most = _MOST_NOISE_USES_IN_SHORT_TILES if self.has_short_tiles else _MOST_NOISE_USES
+        return self._uses(_WORDS_PER_NOISE_USE, most)
 
     def _uses(self, words_per_use: int, most: int) -> int:
         return min(max(len(self._counts) // words_per_use, 1), most)
