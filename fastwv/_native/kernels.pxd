@@ -70,7 +70,7 @@ cdef inline Py_ssize_t padded(Py_ssize_t dim) noexcept nogil:
 
 cdef enum Intent:
     TO_WRITE  # which takes the line from other cores
-    TO_READ
+    TO_READ  # so that all cores can keep the line
     TO_STREAM  # among many that come from main memory
 
 
