@@ -70,18 +70,17 @@ class Group(NamedTuple):
 
 
 def epoch_steps(groups: int, run: Run, seeds: np.random.SeedSequence) -> list[Step]:
-    """Every tile once, diagonal by diagonal, with the columns' groups in a random order.
+    """Every tile once, diagonal by diagonal, each with a seed for the order of its cells.
 
-    The rows' groups keep their order, so that machines can each keep a range of them.
+    The groups keep their order, so that machines can each keep a range of them.
     """
-    random = np.random.default_rng(seeds)
     diagonal, row_group = np.divmod(np.arange(groups**2), groups)
     schedule = Schedule.for_next_epoch(run)
     columns = (
         row_group,
-        random.permutation(groups)[(row_group + diagonal) % groups],
+        (row_group + diagonal) % groups,
         np.linspace(schedule.first_rate, schedule.last_rate, groups**2, endpoint=False),
-        random.integers(2**63, size=groups**2),
+        np.random.default_rng(seeds).integers(2**63, size=groups**2),
     )
     return list(map(Step, *(column.tolist() for column in columns)))
 
