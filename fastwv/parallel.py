@@ -130,12 +130,19 @@ def imap(
     return imap_with(range(workers), lambda _, item: work(item), items)
 
 
-def run(work: Callable[[Item], Result], items: Sequence[Item], workers: int) -> list[Result]:
-    """Return ``work(item)`` for every item, on `workers` threads; one worker starts none."""
-    if min(workers, len(items)) < 2:
-        return list(map(work, items))
-    with imap(work, items, workers) as results:
+def run_with(
+    states: Sequence[State], work: Callable[[State, Item], Result], items: Sequence[Item]
+) -> list[Result]:
+    """All results of `imap_with`; one state or one item starts no thread."""
+    if min(len(states), len(items)) < 2:
+        return [work(states[0], item) for item in items]
+    with imap_with(states, work, items, ahead=len(items)) as results:
         return list(results)
+
+
+def run(work: Callable[[Item], Result], items: Sequence[Item], workers: int) -> list[Result]:
+    """`run_with` for work that keeps no state between items."""
+    return run_with(range(workers), lambda _, item: work(item), items)
 
 
 def row_blocks(rows: int, dim: int, floats: int) -> list[slice]:

@@ -1,7 +1,9 @@
 """Whole runs, on actors in this process. `tests/cluster` repeats the chief ones on Ray."""
 
+import json
 import sys
 from contextlib import nullcontext
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from toy import topic_precision, topic_text
 from fastwv import (
     CallbackAny2Vec,
     Checkpoint,
+    Column,
     Cooccurrences,
     DivergenceError,
     FastText,
@@ -131,6 +134,60 @@ def test_a_lost_actor_changes_nothing(shards, make, monkeypatch):
         assert fit(model, shards, 3, deaths={death}).outcome.recoveries == 1
         assert_same(model, expected)
         assert sum(reported) == 3 * 30_000
+
+
+@pytest.mark.parametrize("add_context", [True, False])
+@pytest.mark.parametrize("stay", [0, 1e9])
+def test_glove_is_the_same_however_long_the_actors_keep_it(shards, monkeypatch, stay, add_context):
+    monkeypatch.setattr(glove, "_STAY_PER_TRANSFER", stay)
+    given = {"0:0": np.full(16, 0.1, np.float32)}
+    settings = {"add_context": add_context, "pretrained": given, "freeze": True}
+    expected = MODELS["glove"](sentences=shards, **settings)
+    calls = fit(MODELS["glove"](**settings), shards, 3).calls
+    for death in (0, *range(calls - 30, calls + 1, 3)):
+        model = MODELS["glove"](**settings)
+        assert fit(model, shards, 3, deaths={death}).outcome.recoveries == bool(death)
+        assert_same(model, expected)
+        np.testing.assert_array_equal(model.context_biases, expected.context_biases)
+
+
+@pytest.mark.parametrize(("stay", "epochs_left"), [(0, 2), (1e9, 0)])
+def test_an_interrupted_glove_records_only_the_epochs_that_it_holds(
+    shards, monkeypatch, stay, epochs_left
+):
+    def interrupt(words, loss):
+        if len(model.history) == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(glove, "_STAY_PER_TRANSFER", stay)
+    model, expected = MODELS["glove"](), MODELS["glove"](sentences=shards)
+    interrupting = mock.patch.object(base, "progress_bar", return_value=nullcontext(interrupt))
+    with interrupting, pytest.raises(KeyboardInterrupt):
+        fit(model, shards, 2)
+    assert model.history == expected.history[:epochs_left]
+    fit(model, shards, 3)
+    assert_same(model, expected)
+    assert model.get_latest_training_loss() == expected.get_latest_training_loss()
+
+
+def test_what_a_callback_does_to_glove_counts_as_on_one_machine(shards):
+    class Shrink(CallbackAny2Vec):
+        def on_epoch_end(self, model):
+            model.wv.vectors *= 0.5
+            model.add_context = not model.add_context
+
+    model = MODELS["glove"]()
+    fit(model, shards, 2, callbacks=[Shrink()])
+    assert_same(model, MODELS["glove"](sentences=shards, callbacks=[Shrink()]))
+
+
+def test_a_run_from_lists_with_empty_rows_resumes_on_shards_of_the_same_rows(tmp_path):
+    rows = [row for sentence in TEXT for row in (sentence, [])]
+    (tmp_path / "rows.jsonl").write_text("".join(f"{json.dumps({'tokens': r})}\n" for r in rows))
+    whole = MODELS["glove"](sentences=rows, callbacks=[Checkpoint(tmp_path / "{epoch}.fastwv")])
+    model = load(tmp_path / "1.fastwv")
+    fit(model, Column(tmp_path / "rows.jsonl", "tokens"), 1)
+    assert_same(model, whole)
 
 
 def test_a_long_epoch_goes_back_only_to_the_last_fetch(shards, monkeypatch):

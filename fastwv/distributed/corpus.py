@@ -13,8 +13,9 @@ from fastwv.distributed.sgd import ReplicatedTrainer
 from fastwv.distributed.team import Team
 from fastwv.sampling import Tree
 from fastwv.training.cooccurrence import CountSettings
+from fastwv.training.epoch import Tally
 from fastwv.training.remote import RemoteCorpus
-from fastwv.training.settings import SgdSettings
+from fastwv.training.settings import Run, SgdSettings
 from fastwv.training.workload import RowLists
 
 _UNEVEN_SHARE = 1.5
@@ -27,6 +28,7 @@ class ShardedCorpus(RemoteCorpus):
     def __init__(self, team: Team, *, watched: bool, own_budget: bool) -> None:
         self._team, self._watched, self._own_budget = team, watched, own_budget
         self._census: Census | None = None
+        self._ring: RingTrainer | None = None
 
     def census(self) -> Census:
         if self._census is None:
@@ -61,9 +63,14 @@ class ShardedCorpus(RemoteCorpus):
         x_max: float,
         power: float,
     ) -> RingTrainer | None:
-        return RingTrainer.counting(
-            self._team, settings, self._own_budget, key_to_index, dim, x_max, power
+        self._ring = RingTrainer.counting(
+            self._team, self._watched, settings, self._own_budget, key_to_index, dim, x_max, power
         )
+        return self._ring
+
+    def unfetched(self, run: Run | None) -> list[Tally]:
+        """The last of a run's finished epochs, whose weights never came back from the actors."""
+        return [] if run is None or self._ring is None else self._ring.unfetched(run)
 
     def _add_up(self) -> Census:
         team, lexicon, totals = self._team, Lexicon(), np.zeros(0, np.int64)

@@ -112,12 +112,16 @@ def fit_on(
             f"the run to resume had {run.words:,} words in {run.sentences:,} sentences, "
             f"but these shards hold {census.words:,} in {census.sentences:,}"
         )
-    if resume:
-        words = model.resume(corpus, callbacks=callbacks)
-    elif model.wv.index_to_key and not model._is_trained:  # The user chose the vocabulary.
-        words = model.train(corpus, callbacks=callbacks)
-    else:
-        words = model.update(corpus, trim_rule=trim_rule, callbacks=callbacks)
+    try:
+        if resume:
+            words = model.resume(corpus, callbacks=callbacks)
+        elif model.wv.index_to_key and not model._is_trained:  # The user chose the vocabulary.
+            words = model.train(corpus, callbacks=callbacks)
+        else:
+            words = model.update(corpus, trim_rule=trim_rule, callbacks=callbacks)
+    finally:
+        for tally in corpus.unfetched(model._run):
+            model._forget_epoch(tally)
     return Outcome(team.size, team.threads, *words, team.exchanged_bytes, team.recoveries)
 
 

@@ -2,141 +2,41 @@
 
 Each actor keeps a range of the groups of words, and their tiles. The groups of contexts go round
 the ring of actors in blocks, so that every group meets its tiles in the order of `epoch_steps`.
+After an epoch each block is home again, beside the words of the same groups.
 """
 
+import time
+from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from itertools import pairwise
 
 import numpy as np
 
-from fastwv import parallel
-from fastwv._native.cooccurrence import make_tile
-from fastwv._native.glove import TileWorker
-from fastwv.arrays import Key, aligned_copy
-from fastwv.corpus import EncodedCorpus
+from fastwv.arrays import Key
+from fastwv.distributed.keeper import Block, Job, Keeper
 from fastwv.distributed.team import Pending, Team
 from fastwv.machine import usable_cores
-from fastwv.training.cooccurrence import CountSettings, count_into, memory_budget
-from fastwv.training.glove import Group, GroupedTrainer, Step, Totals, total_of, train_tile
-from fastwv.training.shelf import Shelf
-from fastwv.training.tiles import (
-    Cells,
-    Entries,
-    TileBuilder,
-    Tiles,
-    group_count,
-    joined_entries,
+from fastwv.training.cooccurrence import CountSettings
+from fastwv.training.epoch import Tally
+from fastwv.training.glove import (
+    Factors,
+    GroupedTrainer,
+    Step,
+    Tell,
+    Totals,
+    epoch_steps,
+    total_of,
 )
-
-Finished: TypeAlias = dict[tuple[int, int], Cells]
+from fastwv.training.progress import Report
+from fastwv.training.settings import Run
+from fastwv.training.tiles import group_count
 
 _WAVES_AHEAD = 1
-
-
-class Job(NamedTuple):
-    """What every actor needs for a run."""
-
-    settings: CountSettings
-    own_budget: bool
-    """Whether the budget is left to each actor's machine."""
-    key_to_index: dict[Key, int]
-    owners: list[int]
-    """The actor that keeps each group of words."""
-    dim: int
-    x_max: float
-    power: float
-
-
-class Keeper:
-    """An actor's part: it counts its shards, then keeps and trains the tiles of its groups."""
-
-    def __init__(self, corpus: EncodedCorpus, job: Job) -> None:
-        settings, words = job.settings, len(job.key_to_index)
-        if job.own_budget:  # Other actors may share the machine.
-            budget = memory_budget(None) * min(settings.workers / usable_cores(), 1)
-            settings = replace(settings, budget=int(budget))
-        self._job, self._threads = job, settings.workers
-        self._counted = TileBuilder(words, settings.symmetric, settings.budget)
-        count_into(self._counted, corpus.reader(job.key_to_index)(), words, settings, finish=False)
-        shelf = Shelf(settings.budget * 3 // 4)
-        self.tiles = Tiles(words, len(job.owners), settings.symmetric, {}, shelf)
-        self._words: dict[int, Group] = {}
-
-    def hand_over(self, group: int) -> dict[int, Entries]:
-        """What this actor's shards add to a group of rows, for each group of columns."""
-        return dict(self._counted.take(group))
-
-    def add_up(
-        self, group: int, actor: int, *counted: dict[int, Entries]
-    ) -> tuple[int | Finished, ...]:
-        """Make a group's tiles from every actor's entries; this actor has that number.
-
-        Returns the bytes that travel for it; then for each owner, the tiles that it needs.
-        """
-
-        def add_up(column_group: int) -> Cells:
-            parts = [each[column_group] for each in counted if column_group in each]
-            return make_tile(joined_entries(parts, sum(map(len, parts))), self.tiles.group_size)
-
-        owners, columns = self._job.owners, sorted(set().union(*counted))
-        needed: list[Finished] = [{} for _ in range(owners[-1] + 1)]
-        made = parallel.run(add_up, columns, self._threads)
-        for column, cells in zip(columns, made, strict=True):
-            needed[owners[group]][group, column] = cells
-            if self.tiles.symmetric:
-                needed[owners[column]][group, column] = cells
-        return _foreign_bytes(counted, actor) + _foreign_bytes(needed, actor), *needed
-
-    def keep(self, *finished: Finished) -> None:
-        """Store tiles."""
-        for each in finished:
-            for tile, cells in each.items():
-                self.tiles.tickets[tile] = self.tiles.shelf.put(cells.copy())
-
-    def cells(self, actor: int) -> int:
-        """The matrix's cells in the rows of this actor, which has that number."""
-        owners, mirrored = self._job.owners, self.tiles.symmetric
-        return sum(
-            ticket.size * sum(owners[group] == actor for group in set(tile[: 1 + mirrored]))
-            for tile, ticket in self.tiles.tickets.items()
-        )
-
-    def begin(self, words: dict[int, Group]) -> None:
-        """Take the weights of this actor's groups."""
-        self._words = _writable(words)
-
-    def train(
-        self, diagonals: list[list[Step]], block: dict[int, Group]
-    ) -> tuple[dict[Step, Totals], dict[int, Group]]:
-        """Train a block of contexts against the words. The steps of a diagonal share no group."""
-        job, contexts = self._job, _writable(block)
-        totals: dict[Step, Totals] = {}
-        workers = [TileWorker(job.dim, job.x_max, job.power) for _ in range(self._threads)]
-
-        def train(worker: TileWorker, step: Step) -> Totals:
-            sides = self._words[step.row_group], contexts[step.column_group]
-            return train_tile(worker, self.tiles, step, *sides)
-
-        for steps in diagonals:
-            with parallel.imap_with(workers, train, steps, ahead=len(steps)) as results:
-                totals.update(zip(steps, results, strict=True))
-        return totals, contexts
-
-    def end(self) -> dict[int, Group]:
-        """Give the weights back."""
-        return self._words
-
-
-def _foreign_bytes(parcels: Sequence[Mapping[Any, Cells | Entries]], actor: int) -> int:
-    foreign = (parcel for other, parcel in enumerate(parcels) if other != actor)
-    return sum(array.nbytes for parcel in foreign for array in parcel.values())
-
-
-def _writable(groups: dict[int, Group]) -> dict[int, Group]:
-    return {number: Group(*map(aligned_copy, group)) for number, group in groups.items()}
+# An epoch can take less time than moving the weights, so they stay for this many times as long.
+_STAY_PER_TRANSFER = 50
 
 
 def count(team: Team, job: Job) -> int:
@@ -161,17 +61,24 @@ def count(team: Team, job: Job) -> int:
 
 
 class RingTrainer(GroupedTrainer):
-    """Stands in for `GloveTrainer`."""
+    """Stands in for `GloveTrainer`. Unless `watched`, the actors keep the weights for a while."""
 
-    def __init__(self, team: Team, job: Job, cells: int) -> None:
+    def __init__(self, team: Team, watched: bool, job: Job, cells: int) -> None:
         rows = np.arange(len(job.key_to_index))
         super().__init__(cells, len(job.owners), rows, job.dim, usable_cores())
-        self._team, self._job, self._counted = team, job, True
+        self._team, self._watched, self._job = team, watched, job
+        bounds = (bisect_left(job.owners, actor) for actor in range(job.owners[-1] + 2))
+        self._ranges = [slice(*pair) for pair in pairwise(bounds)]
+        self._side_bytes = (self._rows.nbytes + self._states.nbytes) // 2
+        self._counted, self._sent = True, False
+        self._stay = self._fetch_at = 0.0
+        self._unfetched: dict[int, tuple[list[Step], Tally]] = {}
 
     @classmethod
     def counting(
         cls,
         team: Team,
+        watched: bool,
         settings: CountSettings,
         own_budget: bool,
         key_to_index: Mapping[Key, int],
@@ -181,57 +88,84 @@ class RingTrainer(GroupedTrainer):
     ) -> "RingTrainer | None":
         """Count the team's corpus; None if nothing co-occurs."""
         groups = group_count(len(key_to_index))
-        owners = [group * min(team.size, groups) // groups for group in range(groups)]
+        # The first groups hold the most cells, so any shorter ranges come first.
+        owners = [((group + 1) * min(team.size, groups) - 1) // groups for group in range(groups)]
         settings = replace(settings, workers=team.threads)
         job = Job(settings, own_budget, dict(key_to_index), owners, dim, x_max, power)
         cells = team.persevere(partial(count, team, job))
-        return cls(team, job, cells) if cells else None
+        return cls(team, watched, job, cells) if cells else None
 
-    def _sweep(self, steps: list[Step], tell: Callable[[Totals], None]) -> Totals:
-        def attempt() -> Totals:
-            counted, self._counted = self._counted, False
-            if not counted:
+    def train_epoch(
+        self, factors: Factors, run: Run, seeds: np.random.SeedSequence, report: Report
+    ) -> Tally:
+        """Train the run's next epoch, which may remain `unfetched`."""
+        steps, tell = epoch_steps(self._groups, run, seeds), self._teller(run, report)
+
+        def attempt() -> Tally:
+            intact, self._counted = self._counted, False
+            if not intact:
                 count(self._team, self._job)
-            totals = self._go_round(steps, tell)
+            if self._watched or not (intact and self._sent):
+                self._send(factors)
+                for earlier, _ in self._unfetched.values():
+                    self._go_round(earlier, factors.summed, lambda totals: None)
+            tally = self._tally(self._go_round(steps, factors.summed, tell), run)
+            is_last = run.epochs_done + 1 == run.epochs
+            if self._watched or is_last or time.monotonic() >= self._fetch_at:
+                self._fetch(factors, run)
+            else:
+                self._unfetched[run.epochs_done] = steps, tally
             self._counted = True
-            return totals
+            return tally
 
         return self._team.persevere(attempt)
 
-    def _go_round(self, steps: list[Step], tell: Callable[[Totals], None]) -> Totals:
-        team, owners = self._team, self._job.owners
-        ring = range(owners[-1] + 1)
-        begun, blocks = [], []
-        for actor in ring:
-            # The first diagonal pairs each group of words with the contexts that start beside it.
-            own = [step for step in steps[: self._groups] if owners[step.row_group] == actor]
-            words = {step.row_group: self._group(0, step.row_group) for step in own}
-            begun.append(team.call(actor, "act", Keeper.begin, words))
-            blocks.append({step.column_group: self._group(1, step.column_group) for step in own})
+    def unfetched(self, run: Run) -> list[Tally]:
+        """The last of the run's finished epochs, which only the actors' weights have had."""
+        return [tally for epoch, (_, tally) in self._unfetched.items() if epoch < run.epochs_done]
 
+    def _send(self, factors: Factors) -> None:
+        team, began = self._team, time.monotonic()
+        self._load(factors)
+        blocks = (
+            [Block(own.start, self._group(side, own)) for side in range(2)] for own in self._ranges
+        )
+        team.get([team.call(a, "act", Keeper.begin, *sides) for a, sides in enumerate(blocks)])
+        team.exchanged_bytes += 2 * self._side_bytes
+        self._sent, self._stay = True, (time.monotonic() - began) * _STAY_PER_TRANSFER
+        self._fetch_at = began + self._stay
+
+    def _fetch(self, factors: Factors, run: Run) -> None:
+        team = self._team
+        held = team.get([team.call(a, "act", Keeper.weights) for a in range(len(self._ranges))])
+        for own, sides in zip(self._ranges, held, strict=True):
+            for side, block in enumerate(sides):
+                self._rows[side, own], self._states[side, own] = block.groups
+        team.exchanged_bytes += 2 * self._side_bytes
+        self._store(factors, run)
+        self._unfetched, self._fetch_at = {}, time.monotonic() + self._stay
+
+    def _go_round(self, steps: list[Step], summed: bool, tell: Tell) -> Totals:
+        team, ring = self._team, range(len(self._ranges))
+        rounded = [team.call(actor, "act", Keeper.round_off) for actor in ring if summed]
+        blocks: list[Pending] = [None for _ in ring]
         tallied = []
-        for hop, diagonals in enumerate(_phases(steps, owners)):
+        for hop, diagonals in enumerate(_phases(steps, self._job.owners)):
             phase = []
             for actor in ring:
-                block = (actor + hop) % len(ring)
-                arguments = Keeper.train, diagonals[actor], blocks[block]
+                block, leaves = (actor + hop) % len(ring), hop < len(ring) > 1
+                arguments = Keeper.train, diagonals[actor], blocks[block], leaves
                 totals, blocks[block] = team.call(actor, "act", *arguments, returns=2)
                 phase.append(totals)
             tallied.append(phase)
-        ends = [team.call(actor, "act", Keeper.end) for actor in ring]
 
-        team.get(begun)
+        team.get(rounded)
         done: dict[Step, Totals] = {}
         for phase in tallied:
             for each in team.get(phase):
                 done.update(each)
             tell(total_of(done.values()))
-        for place, groups in enumerate(team.get([*ends, *blocks])):
-            for number, group in groups.items():
-                side = place // len(ring)
-                self._rows[side, number], self._states[side, number] = group
-        one_side = (self._rows.nbytes + self._states.nbytes) // 2
-        team.exchanged_bytes += one_side * (4 + len(ring) * (len(ring) > 1))
+        team.exchanged_bytes += self._side_bytes * len(ring) * (len(ring) > 1)
         return total_of(done[step] for step in steps)
 
 

@@ -303,6 +303,13 @@ class EmbeddingModel(VocabularyModel):
         )
         return tally
 
+    def _forget_epoch(self, tally: Tally) -> None:
+        """Take back the record of an epoch that never reached the weights."""
+        assert self._run is not None
+        self.history.pop()
+        self.running_training_loss -= tally.loss
+        self._run = replace(self._run, epochs_done=self._run.epochs_done - 1)
+
     @classmethod
     def _own_constructor(cls) -> Callable[..., None]:
         """fastwv's constructor, since that of a user's subclass may take anything."""

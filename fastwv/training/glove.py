@@ -8,7 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from typing import NamedTuple, TypeAlias, cast
 
@@ -25,6 +25,8 @@ from fastwv.training.tiles import Tiles
 
 Totals: TypeAlias = tuple[int, float, float, float]
 """Of some tiles: the cells, the loss, the loss of zero weights, and the cells' total weight."""
+Tell: TypeAlias = Callable[[Totals], None]
+"""Told an epoch's totals so far."""
 
 # Cells times dimensions below which another thread costs more than it saves.
 _LEAST_WORK_PER_WORKER = 5_000_000
@@ -63,7 +65,7 @@ class Step(NamedTuple):
 
 
 class Group(NamedTuple):
-    """The padded vectors of a group of words or contexts, and their states."""
+    """The padded vectors of a group of words or contexts, and their states; or of several."""
 
     rows: Floats
     states: Floats
@@ -124,17 +126,23 @@ class GroupedTrainer(ABC):
         self._first_reach: float | None = None
 
     @abstractmethod
-    def _sweep(self, steps: list[Step], tell: Callable[[Totals], None]) -> Totals:
-        """Take the steps, and now and then `tell` the totals so far."""
-
     def train_epoch(
         self, factors: Factors, run: Run, seeds: np.random.SeedSequence, report: Report
     ) -> Tally:
         """Train the run's next epoch. One that fails or is cut short changes no weight."""
-        groups = range(self._groups)
-        parallel.run(lambda group: self._pack(factors, group), groups, self._workers)
+
+    def _load(self, factors: Factors) -> None:
+        parallel.run(partial(self._pack, factors), range(self._groups), self._workers)
         if self._first_reach is None:
             self._first_reach = self._reach()
+
+    def _store(self, factors: Factors, run: Run) -> None:
+        # A row that the last steps ruined shows in no loss, but in its sums of squares.
+        if not np.isfinite(self._states).all():
+            raise DivergenceError.at_rate(run.first_rate)
+        parallel.run(partial(self._unpack, factors), range(self._groups), self._workers)
+
+    def _teller(self, run: Run, report: Report) -> Tell:
         told = 0
 
         def tell(totals: Totals) -> None:
@@ -146,16 +154,19 @@ class GroupedTrainer(ABC):
             report(words, loss / max(cells, 1))
             told += words
 
-        cells, loss, loss_at_zero, weight = self._sweep(epoch_steps(self._groups, run, seeds), tell)
+        return tell
+
+    def _tally(self, totals: Totals, run: Run) -> Tally:
+        """Of a whole epoch, unless that diverged."""
+        assert self._first_reach is not None
+        cells, loss, loss_at_zero, weight = totals
         worst_start = loss_at_zero + weight * (1 + self._first_reach**2) / 2
-        # A row that the last steps ruined shows in no loss, but in its sums of squares.
-        if not (loss <= _DIVERGED_LOSS * worst_start and np.isfinite(self._states).all()):
+        if not loss <= _DIVERGED_LOSS * worst_start:
             raise DivergenceError.at_rate(run.first_rate)
-        parallel.run(lambda group: self._unpack(factors, group), groups, self._workers)
         return Tally(loss, cells, run.words, run.words)
 
-    def _group(self, side: int, number: int) -> Group:
-        return Group(self._rows[side, number], self._states[side, number])
+    def _group(self, side: int, which: int | slice) -> Group:
+        return Group(self._rows[side, which], self._states[side, which])
 
     def _pack(self, factors: Factors, group: int) -> None:
         members = self._members[group]
@@ -207,7 +218,16 @@ class GloveTrainer(GroupedTrainer):
         super().__init__(len(tiles), tiles.groups, rows, dim, workers)
         self._tiles, self._x_max, self._power = tiles, x_max, power
 
-    def _sweep(self, steps: list[Step], tell: Callable[[Totals], None]) -> Totals:
+    def train_epoch(
+        self, factors: Factors, run: Run, seeds: np.random.SeedSequence, report: Report
+    ) -> Tally:
+        self._load(factors)
+        totals = self._sweep(epoch_steps(self._groups, run, seeds), self._teller(run, report))
+        tally = self._tally(totals, run)
+        self._store(factors, run)
+        return tally
+
+    def _sweep(self, steps: list[Step], tell: Tell) -> Totals:
         workers = [TileWorker(self._dim, self._x_max, self._power) for _ in range(self._workers)]
 
         def stop_all() -> None:
