@@ -56,12 +56,15 @@ def test_a_ruined_row_is_not_dropped():
 
 def test_changes_that_do_not_fit_are_refused():
     matrix = np.ones((3, 4), np.float32)
-    rows, scales, steps = packed(matrix)
+    (rows, scales, steps), sizes = packed(matrix), np.zeros((3, 2))
     for call in (
         lambda: native.pack(matrix, None, rows + 1),
         lambda: native.pack(matrix, matrix[:2], rows),
-        lambda: native.add(matrix, rows - 1, scales, steps),
-        lambda: native.add(matrix, rows, scales[:2], steps),
+        lambda: native.add(matrix, sizes, rows - 1, scales, steps),
+        lambda: native.add(matrix, sizes, rows, scales[:2], steps),
+        lambda: native.add(matrix, sizes[:2], rows, scales, steps),
+        lambda: native.damp(matrix, sizes, scales[:2], matrix[:2], scales),
+        lambda: native.damp(matrix, sizes, scales, matrix, scales),
         lambda: native.apply(matrix, matrix[:2], rows, scales, steps),
     ):
         with pytest.raises(ValueError, match=r"outside|differ|do not fit"):
@@ -77,10 +80,33 @@ def steep_and_flat(dim=20):
 
 def test_curvature_follows_the_partners_second_moments():
     directions, along = Curvature.of(steep_and_flat())
-    assert abs(directions[0, along[:-1].argmax()]) == pytest.approx(1, abs=1e-4)
+    assert abs(directions[along[:-1].argmax(), 0]) == pytest.approx(1, abs=1e-4)
     assert along.max() == pytest.approx(9 * merging._SLOPE, rel=1e-3)
     np.testing.assert_allclose(np.sort(along)[:-1], 1e-4 * merging._SLOPE, rtol=0.2)
     assert not Curvature.of(np.zeros((5, 3), np.float32)).along.any()
+
+
+@pytest.mark.usefixtures("kernel_set")
+@pytest.mark.parametrize("dim", [1, 5, 8, 33, 300])
+def test_a_merge_equals_its_twin(dim):
+    rng = np.random.default_rng(dim)
+    partners = rng.normal(size=(400, dim)) * np.logspace(0, -2, dim)
+    directions, along = curvature = Curvature.of(partners.astype(np.float32))
+    effort = np.logspace(-5, 6, 60, dtype=np.float32)
+    parts = [packed(rng.normal(size=(60, dim)) * rng.integers(3, size=(60, 1))) for _ in range(3)]
+    changes = np.array([unpacked(part, 60) for part in parts])
+    expected = changes.sum(axis=0)
+    for row, lengths in enumerate(np.linalg.norm(changes, axis=2).T):
+        if lengths.any():
+            replicas = lengths.sum() ** 2 / (lengths**2).sum()
+            ways = np.maximum(effort[row] * along.astype(np.float64), 1e-30)
+            *steep, flat = np.expm1(-ways) / np.expm1(-ways / replicas) / replicas
+            shared = directions @ expected[row]
+            expected[row] = (shared * steep) @ directions + flat * (
+                expected[row] - shared @ directions
+            )
+    error = unpacked(merge(parts, effort, curvature), 60) - expected
+    assert (np.abs(error).max(axis=1) <= np.abs(expected).max(axis=1) / 240).all()
 
 
 def test_one_row_is_averaged_where_steep_and_summed_where_flat():
@@ -99,8 +125,7 @@ def test_a_row_that_one_replica_changed_keeps_its_whole_change():
 
 
 @pytest.mark.parametrize("replicas", [2, 8, 16])
-def test_a_merge_ends_near_where_one_machine_would_on_a_quadratic_loss(monkeypatch, replicas):
-    monkeypatch.setattr(merging, "_FLOATS_AT_ONCE", 100)
+def test_a_merge_ends_near_where_one_machine_would_on_a_quadratic_loss(replicas):
     partners = steep_and_flat().astype(np.float64)
     slopes, axes = np.linalg.eigh(merging._SLOPE * partners.T @ partners / len(partners))
     effort = np.logspace(-2, 8, 23, dtype=np.float32)

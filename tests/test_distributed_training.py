@@ -24,7 +24,7 @@ from fastwv import (
     load,
 )
 from fastwv.cli import main
-from fastwv.distributed import fitting, glove, plan, sgd
+from fastwv.distributed import fitting, glove, plan, replica, sgd
 from fastwv.models import base
 from fastwv.training import tiles
 
@@ -48,6 +48,7 @@ def several_groups_and_slices(monkeypatch):
     for module in (tiles, glove):
         monkeypatch.setattr(module, "group_count", lambda words: min(words, 7))
     monkeypatch.setattr(sgd, "_LEAST_SLICE_FLOATS", 2000)
+    monkeypatch.setattr(replica, "_CHUNK_FLOATS", 4000)
 
 
 @pytest.fixture

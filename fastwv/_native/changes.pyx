@@ -3,16 +3,20 @@
 The rounding error is under 1% of a change, far below the noise of the steps that made it.
 """
 
+from libc.math cimport expm1f, sqrt
 from libc.stdint cimport int8_t, int32_t, int64_t
 from libc.string cimport memcpy
 
-from fastwv._native.kernels cimport TO_WRITE, prefetch_row
+from fastwv._native.kernels cimport (
+    TO_WRITE, active_kernels, fwv_kernels, fwv_rows, padded, prefetch_row,
+)
 
 import numpy as np
 
 
 cdef enum:
     ROWS_AHEAD = 4
+    MOST_DIRECTIONS = 16
 
 # A smaller change has no finite reciprocal to round it by.
 cdef float LEAST_CHANGE = 1e-30
@@ -54,24 +58,62 @@ def pack(const float[:, ::1] now not None, const float[:, ::1] before, const int
 
 
 def add(
-    float[:, ::1] totals not None, const int32_t[::1] rows not None,
+    float[:, ::1] totals not None, double[:, ::1] sizes not None, const int32_t[::1] rows not None,
     const float[::1] scales not None, const int8_t[:, ::1] steps not None,
 ):
-    """Add each change to its row, and return the changes' squared lengths."""
+    """Add each change to its row of `totals`; and its length and squared length to `sizes`."""
     cdef Py_ssize_t dim = totals.shape[1], i, k
     check_changes(totals, rows, scales, steps)
-    result = np.empty(rows.shape[0])
-    cdef double[::1] squares = result
+    check_sizes(totals, sizes)
     cdef const int8_t *step
     cdef int32_t square
+    cdef double squared_length
     with nogil:
         for i in range(rows.shape[0]):
             step, square = &steps[i, 0], 0
             add_row(&totals[rows[i], 0], scales[i], step, dim)
             for k in range(dim):
                 square += step[k] * step[k]
-            squares[i] = <double>square * scales[i] * scales[i]
-    return result
+            squared_length = <double>square * scales[i] * scales[i]
+            sizes[rows[i], 0] += sqrt(squared_length)
+            sizes[rows[i], 1] += squared_length
+
+
+def damp(
+    float[:, ::1] totals not None, double[:, ::1] sizes not None, const float[::1] effort not None,
+    const float[:, ::1] directions not None, const float[::1] along not None,
+):
+    """Turn the sums that `add` left into what one machine's changes would have been.
+
+    distributed/merging.py explains the rule and the arguments.
+    """
+    cdef Py_ssize_t dim = totals.shape[1], steep = directions.shape[0], row, k
+    check_sizes(totals, sizes)
+    fits = directions.shape[1] == dim and along.shape[0] == steep + 1
+    if not (fits and 0 < steep <= MOST_DIRECTIONS and effort.shape[0] == totals.shape[0]):
+        raise ValueError("the effort and the curvature do not fit the matrix")
+    cdef const fwv_kernels *kernels = active_kernels()
+    cdef float[:, ::1] spare = np.empty((2, padded(dim)), np.float32)
+    # The directions, then the total.
+    cdef float *terms[MOST_DIRECTIONS + 1]
+    cdef float factors[MOST_DIRECTIONS + 1]
+    cdef fwv_rows weighted = fwv_rows(&terms[0], steep + 1, &factors[0], 1)
+    cdef float share
+    for k in range(steep):
+        terms[k] = <float *>&directions[k, 0]
+    with nogil:
+        for row in range(totals.shape[0]):
+            # In effect, one over the replicas that changed the row, which is often only one.
+            share = <float>(sizes[row, 1] / max(sizes[row, 0] * sizes[row, 0], 1e-300))
+            if not 0 < share < 1:
+                continue
+            terms[steep] = &totals[row, 0]
+            factors[steep] = damping(effort[row] * along[steep], share)
+            kernels.cosines(terms[steep], terms[0], steep, dim, factors)
+            for k in range(steep):
+                factors[k] *= damping(effort[row] * along[k], share) - factors[steep]
+            kernels.pool(&spare[0, 0], &spare[1, 0], &weighted, dim)
+            memcpy(terms[steep], &spare[0, 0], dim * sizeof(float))
 
 
 def apply(
@@ -91,9 +133,24 @@ def apply(
             memcpy(&replica[rows[i], 0], &agreed[rows[i], 0], dim * sizeof(float))
 
 
+cdef inline float damping(float way, float share) noexcept nogil:
+    """Steps that add up to x move a row 1 - e^-x of the way, and each replica took its share."""
+    return 1 if way < 1e-4 else share * expm1f(-way) / expm1f(-way * share)
+
+
 cdef check_range(const int32_t[::1] rows, int64_t count):
-    if rows.shape[0] and not 0 <= np.min(rows) <= np.max(rows) < count:
+    cdef Py_ssize_t i
+    cdef bint outside = False
+    with nogil:
+        for i in range(rows.shape[0]):
+            outside |= (rows[i] < 0) | (rows[i] >= count)
+    if outside:
         raise ValueError("a row lies outside the matrix")
+
+
+cdef check_sizes(float[:, ::1] totals, double[:, ::1] sizes):
+    if (sizes.shape[0], sizes.shape[1]) != (totals.shape[0], 2):
+        raise ValueError("the sizes do not fit the matrix")
 
 
 cdef check_changes(

@@ -13,16 +13,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastwv import parallel
 from fastwv._native import changes as native
-from fastwv.arrays import Doubles, Floats, Ids
+from fastwv.arrays import Floats, Ids
 
 # The slope of the sigmoid at a typical score.
 _SLOPE = 0.15
 _STEEP_DIRECTIONS = 8
 _POWER_STEPS = 2
-# Merged at a time, so that they stay in the cache.
-_FLOATS_AT_ONCE = 1 << 18
 
 
 class Changes(NamedTuple):
@@ -42,7 +39,7 @@ class Curvature(NamedTuple):
     """The share of the way to its optimum that one scored pair moves a row, per unit of rate."""
 
     directions: Floats
-    """Orthonormal columns."""
+    """Orthonormal rows."""
     along: Floats
     """For each of the directions, and lastly for any other."""
 
@@ -59,57 +56,18 @@ class Curvature(NamedTuple):
         moments, turn = np.linalg.eigh(projected.T @ projected)
         others = (np.vdot(sample, sample) - moments.sum()) / max(dim - steep, 1)
         along = np.append(moments, others).clip(0) * (_SLOPE / count)
-        return cls((basis @ turn).astype(np.float32), along.astype(np.float32))
+        return cls(np.ascontiguousarray((basis @ turn).T, np.float32), along.astype(np.float32))
 
 
-def merge(
-    parts: Sequence[Changes], effort: Floats, curvature: Curvature, threads: int = 1
-) -> Changes:
+def merge(parts: Sequence[Changes], effort: Floats, curvature: Curvature) -> Changes:
     """Merge each replica's changes to a list of rows.
 
     A row's `effort` is the rate times the pairs that all replicas together are expected to have
     scored with it.
     """
-    dim = len(curvature.directions)
-    size = max(_FLOATS_AT_ONCE // dim, 1)
-    firsts = range(0, max(len(effort), 1), size)
-    blocks = parallel.run(
-        lambda first: _merge_block(parts, first, effort[first:][:size], curvature), firsts, threads
-    )
-    return Changes(*map(np.concatenate, zip(*blocks, strict=True)))
-
-
-def _merge_block(
-    parts: Sequence[Changes], first: int, effort: Floats, curvature: Curvature
-) -> Changes:
-    count, (directions, along) = len(effort), curvature
-    total = np.zeros((count, len(directions)), np.float32)
-    lengths, squares = np.zeros((2, count))
-    for places, scales, steps in parts:
-        span = slice(*places.searchsorted(np.array([first, first + count], np.int32)))
-        rows = places[span] - first
-        squared = native.add(total, rows, scales[span], steps[span])
-        squares[rows] += squared
-        lengths[rows] += np.sqrt(squared)
-
-    factors = _damping(np.outer(effort, along), _contributors(lengths, squares))
-    steep = total @ directions
-    steep *= factors[:, :-1] - factors[:, -1:]
-    total *= factors[:, -1:]
-    total += steep @ directions.T
-    places, scales, steps = native.pack(total, None, np.arange(count, dtype=np.int32))
-    return Changes(places + first, scales, steps)
-
-
-def _contributors(lengths: Doubles, squares: Doubles) -> Floats:
-    """In effect, how many replicas changed each row: a word may occur in the shards of only one."""
-    return np.maximum(lengths**2 / np.maximum(squares, 1e-300), 1).astype(np.float32)
-
-
-def _damping(ways: Floats, replicas: Floats) -> Floats:
-    """The factor on a sum of changes that makes it what one machine's change would have been.
-
-    Steps that add up to x move a row 1 - e^-x of the way, and each replica took its share of them.
-    """
-    ways, shares = np.maximum(ways, 1e-9), 1 / replicas[:, None]
-    return np.divide(shares * np.expm1(-ways), np.expm1(-ways * shares), dtype=np.float32)
+    count, dim = len(effort), curvature.directions.shape[1]
+    totals, sizes = np.zeros((count, dim), np.float32), np.zeros((count, 2))
+    for part in parts:
+        native.add(totals, sizes, *part)
+    native.damp(totals, sizes, effort, *curvature)
+    return Changes(*native.pack(totals, None, np.arange(count, dtype=np.int32)))

@@ -32,7 +32,7 @@ _SOFTMAX_AS_NEGATIVES = 7
 
 
 class Tiers(NamedTuple):
-    """The rows of one matrix that training can change, the commonest first."""
+    """The rows of one matrix that training can change, the commonest tier first."""
 
     rows: Ids
     pairs: Floats
@@ -42,12 +42,14 @@ class Tiers(NamedTuple):
 
     @classmethod
     def of(cls, pairs_per_round: Doubles, rounds_per_leg: int, patience: float) -> "Tiers":
-        """Rank the rows by the pairs that touch each in a round."""
-        rows = np.argsort(-pairs_per_round, kind="stable")[: np.count_nonzero(pairs_per_round)]
-        pairs, last = pairs_per_round[rows], rounds_per_leg.bit_length() - 1
-        levels = np.log2(patience / pairs).round().clip(0, last)
+        """Sort the rows into tiers by the pairs that touch each in a round."""
+        rows, last = np.flatnonzero(pairs_per_round), rounds_per_leg.bit_length() - 1
+        levels = np.log2(patience / pairs_per_round[rows]).round().clip(0, last)
+        order = np.argsort(levels, kind="stable")  # Rows that lie together are faster to exchange.
+        rows, levels = rows[order], levels[order]
         due = levels.searchsorted(np.arange(last + 1), "right").tolist()
-        return cls(rows.astype(np.int32), (pairs * 2**levels).astype(np.float32), due)
+        pairs = pairs_per_round[rows] * 2**levels
+        return cls(rows.astype(np.int32), pairs.astype(np.float32), due)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,15 +15,18 @@ from fastwv.corpus import EncodedCorpus, Piece
 from fastwv.distributed.merging import Changes, merge
 from fastwv.distributed.plan import Plan
 from fastwv.training.epoch import DivergenceError, Tally
+from fastwv.training.holding import Holding
 from fastwv.training.settings import Run, SgdSettings
 from fastwv.training.sgd import SgdTrainer, Weights
 from fastwv.training.workload import Workload
 
-Parcel: TypeAlias = dict[str, Changes]
-"""The changes to one slice of each matrix's due rows."""
+Parcel: TypeAlias = list[Changes]
+"""The changes to each chunk of one slice of the due rows."""
 
 # A round ends with a sentence, unless that takes more tokens than this.
 _LONGEST_WAIT = 1024
+# So that a chunk stays in the cache while it is merged.
+_CHUNK_FLOATS = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,31 @@ class Round(NamedTuple):
     number: int
     first_rate: float
     last_rate: float
+    epoch_rate: float
+    """The rate at which the round's epoch began."""
     slices: int
     """The due rows are cut into this many, each for one actor to merge."""
+
+
+class _Chunk(NamedTuple):
+    """Some due rows of one matrix, for one thread to pack, merge or apply."""
+
+    name: str
+    rows: Ids
+    pairs: Floats
+
+
+class _RoundsWorkload(Workload):
+    """Plans the holding once an epoch, as on one machine, and not for every round."""
+
+    epoch_rate = 0.0
+    planned: Holding | None = None
+
+    def holding(
+        self, rate: float, word_locks: Floats | None, ngram_locks: Floats | None
+    ) -> Holding:
+        self.planned = self.planned or super().holding(self.epoch_rate, word_locks, ngram_locks)
+        return self.planned
 
 
 class Replica:
@@ -59,8 +86,8 @@ class Replica:
         rounds = job.plan.rounds
         words, sentences = -(-len(corpus.ids) // rounds), len(corpus) // rounds
         run = replace(job.run, epochs=job.run.epochs * rounds, words=words, sentences=sentences)
-        workload = Workload(job.settings, run, job.counts, job.tree, job.plan.ngrams)
-        self._trainer = SgdTrainer(job.settings, workload, self._read)
+        self._workload = _RoundsWorkload(job.settings, run, job.counts, job.tree, job.plan.ngrams)
+        self._trainer = SgdTrainer(job.settings, self._workload, self._read)
         self.load(weights)
 
     def load(self, weights: Weights) -> None:
@@ -78,37 +105,36 @@ class Replica:
         """Take in the `last` round's outcome, and train. Returns the tally, then the parcels."""
         if last is not None:
             self._take_in(last, merged)
+        if not round_.number:
+            self._workload.planned = None
+        self._workload.epoch_rate = round_.epoch_rate
         self._piece = _part_of(self._text, round_.number, self._plan.rounds)
         tally = Tally()
         if words := len(self._piece.ids):
             run = Run(1, round_.first_rate, round_.last_rate, words)
             tally = self._trainer.train_epoch(self._weights, run, seeds, lambda words, loss: None)
 
-        def pack(index: int) -> Parcel:
-            return {
-                name: Changes(
-                    *native.pack(own, self._agreed[name], self._rows(name, round_, index))
-                )
-                for name, own in self._own.items()
-            }
+        def pack(chunk: _Chunk) -> Changes:
+            own, agreed = self._own[chunk.name], self._agreed[chunk.name]
+            return Changes(*native.pack(own, agreed, chunk.rows))
 
-        return tally, *parallel.run(pack, range(round_.slices), self._threads)
+        packed = parallel.run(pack, self._chunks(round_), self._threads)
+        return tally, *(packed[index :: round_.slices] for index in range(round_.slices))
 
     def merge(self, round_: Round, *parcels: Parcel) -> Parcel:
         """Merge what every actor did to the slice that has this actor's number."""
         self._receive(parcels)
-        if not all(np.isfinite(part.scales).all() for each in parcels for part in each.values()):
+        if not all(np.isfinite(part.scales).all() for parcel in parcels for part in parcel):
             raise DivergenceError
+        chunks = self._chunks(round_)[self._actor :: round_.slices]
+        curvatures = self._plan.curvatures(self._weights)
         rate = (round_.first_rate + round_.last_rate) / 2
-        return {
-            name: merge(
-                [parcel[name] for parcel in parcels],
-                rate * self._plan.tiers[name].pairs[self._slice(name, round_, self._actor)],
-                curvature,
-                self._threads,
-            )
-            for name, curvature in self._plan.curvatures(self._weights).items()
-        }
+
+        def merge_chunk(index: int) -> Changes:
+            parts, (name, _, pairs) = [parcel[index] for parcel in parcels], chunks[index]
+            return merge(parts, rate * pairs, curvatures[name])
+
+        return parallel.run(merge_chunk, range(len(chunks)), self._threads)
 
     def settle(self, last: Round, actors: int, *merged: Parcel) -> tuple[dict[str, Floats], int]:
         """Take in a leg's last outcome.
@@ -122,25 +148,31 @@ class Replica:
 
     def _receive(self, parcels: tuple[Parcel, ...]) -> None:
         foreign = (parcel for sender, parcel in enumerate(parcels) if sender != self._actor)
-        self._received += sum(part.nbytes for parcel in foreign for part in parcel.values())
+        self._received += sum(part.nbytes for parcel in foreign for part in parcel)
 
     def _read(self) -> Iterator[Piece]:
         yield self._piece
 
     def _take_in(self, round_: Round, merged: tuple[Parcel, ...]) -> None:
-        def apply(index: int) -> None:
-            for name, (places, scales, steps) in merged[index].items():
-                rows = self._rows(name, round_, index)[places]
-                native.apply(self._agreed[name], self._own[name], rows, scales, steps)
+        chunks = self._chunks(round_)
+
+        def apply(number: int) -> None:
+            (name, rows, _), (index, slice_) = chunks[number], divmod(number, round_.slices)
+            places, scales, steps = merged[slice_][index]
+            native.apply(self._agreed[name], self._own[name], rows[places], scales, steps)
 
         self._receive(merged)
-        parallel.run(apply, range(round_.slices), self._threads)
+        parallel.run(apply, range(len(chunks)), self._threads)
 
-    def _slice(self, name: str, round_: Round, index: int) -> slice:
-        return slice(index, self._plan.due(name, round_.number), round_.slices)
-
-    def _rows(self, name: str, round_: Round, index: int) -> Ids:
-        return self._plan.tiers[name].rows[self._slice(name, round_, index)].copy()
+    def _chunks(self, round_: Round) -> list[_Chunk]:
+        """The due rows. Slices take the chunks in turns, so each gets common rows and rare ones."""
+        chunks, dim = [], self._weights.words.shape[1]
+        for name, (rows, pairs, _) in self._plan.tiers.items():
+            due = self._plan.due(name, round_.number)
+            count = round_.slices * -(-due * dim // (round_.slices * _CHUNK_FLOATS))
+            bounds = pairwise(np.linspace(0, due, count + 1).astype(int).tolist())
+            chunks += [_Chunk(name, rows[start:stop], pairs[start:stop]) for start, stop in bounds]
+        return chunks
 
 
 def _part_of(text: Piece, part: int, parts: int) -> Piece:

@@ -97,7 +97,7 @@ class ReplicatedTrainer:
         for number, (first_rate, last_rate) in enumerate(pairwise(rates)):
             floats = sum(plan.due(name, number) for name in plan.tiers) * dim
             slices = min(1 + floats // _LEAST_SLICE_FLOATS, self._team.size)
-            rounds.append(Round(number, first_rate, last_rate, slices))
+            rounds.append(Round(number, first_rate, last_rate, rates[0], slices))
         return rounds
 
     def _train(
