@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from fastwv import Word2Vec
+from fastwv import Word2Vec, sampling
 from fastwv._native import changes as native
 from fastwv.corpus import Piece
-from fastwv.distributed import merging, replica
+from fastwv.distributed import replica
 from fastwv.distributed.merging import Changes, Curvature, merge
 from fastwv.distributed.plan import Planner
 from fastwv.training.settings import Run
@@ -81,8 +81,8 @@ def steep_and_flat(dim=20):
 def test_curvature_follows_the_partners_second_moments():
     directions, along = Curvature.of(steep_and_flat())
     assert abs(directions[along[:-1].argmax(), 0]) == pytest.approx(1, abs=1e-4)
-    assert along.max() == pytest.approx(9 * merging._SLOPE, rel=1e-3)
-    np.testing.assert_allclose(np.sort(along)[:-1], 1e-4 * merging._SLOPE, rtol=0.2)
+    assert along.max() == pytest.approx(9, rel=1e-3)
+    np.testing.assert_allclose(np.sort(along)[:-1], 1e-4, rtol=0.2)
     assert not Curvature.of(np.zeros((5, 3), np.float32)).along.any()
 
 
@@ -111,7 +111,7 @@ def test_a_merge_equals_its_twin(dim):
 
 def test_one_row_is_averaged_where_steep_and_summed_where_flat():
     change = np.ones((1, 20))
-    merged = merge([packed(change)] * 8, np.float32([300]), Curvature.of(steep_and_flat()))
+    merged = merge([packed(change)] * 8, np.float32([45]), Curvature.of(steep_and_flat()))
     steep, *flat = unpacked(merged, 1)[0]
     assert steep == pytest.approx(1, rel=0.05)
     np.testing.assert_allclose(flat, 8, rtol=0.02)
@@ -127,7 +127,7 @@ def test_a_row_that_one_replica_changed_keeps_its_whole_change():
 @pytest.mark.parametrize("replicas", [2, 8, 16])
 def test_a_merge_ends_near_where_one_machine_would_on_a_quadratic_loss(replicas):
     partners = steep_and_flat().astype(np.float64)
-    slopes, axes = np.linalg.eigh(merging._SLOPE * partners.T @ partners / len(partners))
+    slopes, axes = np.linalg.eigh(partners.T @ partners / len(partners))
     effort = np.logspace(-2, 8, 23, dtype=np.float32)
 
     def moved(effort):  # By gradient flow, towards an optimum that is 1 away on each axis.
@@ -138,11 +138,28 @@ def test_a_merge_ends_near_where_one_machine_would_on_a_quadratic_loss(replicas)
     assert np.abs(error).max() < 0.15
 
 
+def test_no_direction_overshoots_so_far_that_merges_would_oscillate():
+    slopes = 1 / np.arange(1, 301)  # A real spectrum falls off as slowly.
+    partners = np.diag(np.sqrt(300 * slopes)).astype(np.float32)
+    effort = np.logspace(-2, 6, 33, dtype=np.float32)
+    moved = -np.expm1(-np.outer(effort / 32, slopes))
+    merged = merge([packed(moved)] * 32, effort, Curvature.of(partners))
+    assert unpacked(merged, len(effort)).max() < 2.2
+
+
 def plan_for(words, actors, **settings):
     model = Word2Vec(sg=1, **settings)
     counts = (words / 12 / np.arange(1, 100_001)).astype(np.int64) + 1
     run = Run(model.epochs, 0.025, 0, int(words), int(words) // 20)
-    return Planner(model._sgd_settings(), run, counts, None, None).plan(actors, has_outputs=True)
+    tree = sampling.Tree.huffman(counts) if model.hs else None
+    planner = Planner(model._sgd_settings(), run, counts, tree, None)
+    return planner.plan(actors, has_outputs=model.negative > 0)
+
+
+def test_the_slope_is_that_of_the_objective():
+    assert plan_for(2e7, 2, hs=1, negative=0).slopes == {"nodes": 1 / 4, "words": 1 / 4}
+    assert plan_for(2e7, 2, negative=9).slopes == pytest.approx({"outputs": 0.09, "words": 0.09})
+    assert 0.09 < plan_for(2e7, 2, hs=1, negative=9).slopes["words"] < 1 / 4
 
 
 def test_common_rows_are_exchanged_more_often_and_all_after_a_leg():

@@ -16,10 +16,8 @@ from numpy.typing import NDArray
 from fastwv._native import changes as native
 from fastwv.arrays import Floats, Ids
 
-# The slope of the sigmoid at a typical score.
-_SLOPE = 0.15
 _STEEP_DIRECTIONS = 8
-_POWER_STEPS = 2
+_POWER_STEPS = 4
 
 
 class Changes(NamedTuple):
@@ -45,7 +43,7 @@ class Curvature(NamedTuple):
 
     @classmethod
     def of(cls, partners: Floats) -> "Curvature":
-        """From a fair sample of the vectors that the rows are scored against."""
+        """From a fair sample of the vectors that the rows are scored against, at slope 1."""
         count, dim = partners.shape
         sample = partners.astype(np.float64)
         steep = min(_STEEP_DIRECTIONS, dim)
@@ -55,8 +53,16 @@ class Curvature(NamedTuple):
         projected = sample @ basis
         moments, turn = np.linalg.eigh(projected.T @ projected)
         others = (np.vdot(sample, sample) - moments.sum()) / max(dim - steep, 1)
-        along = np.append(moments, others).clip(0) * (_SLOPE / count)
+        # One of the others may be nearly as steep as the last found, and merges oscillate in a
+        # direction that is over twice as steep as they assume.
+        along = np.append(moments, max(others, moments[0] / 2)).clip(0) / count
         return cls(np.ascontiguousarray((basis @ turn).T, np.float32), along.astype(np.float32))
+
+    def scaled(self, slope: float, emphasis: float) -> "Curvature":
+        """For a sigmoid of this slope, and with the steep directions multiplied by `emphasis`."""
+        along = self.along * np.float32(slope)
+        along[:-1] *= emphasis
+        return Curvature(self.directions, along)
 
 
 def merge(parts: Sequence[Changes], effort: Floats, curvature: Curvature) -> Changes:

@@ -29,6 +29,9 @@ _CBOW_PAIRS_BETWEEN_MERGES = 150
 _SAMPLED_PARTNERS = 256
 # A full softmax bends the loss about as much as this many noise words do.
 _SOFTMAX_AS_NEGATIVES = 7
+# The offset that all scores share can be learned by the inputs or by the outputs. Damped alike,
+# the inputs take more of it than on one machine, which crowds the word vectors into a cone.
+_EMPHASIS = {"words": 4, "ngrams": 4, "outputs": 0.5, "nodes": 1}
 
 
 class Tiers(NamedTuple):
@@ -61,6 +64,8 @@ class Plan:
     rounds_per_leg: int
     tiers: dict[str, Tiers]
     """For each matrix, by its name in `Weights`."""
+    slopes: dict[str, float]
+    """Of the sigmoid, at a typical score of each matrix's pairs."""
     samples: dict[str, Ids]
     """Rows of the words, outputs and nodes, drawn as often as they are scored."""
     ngrams: RowLists | None
@@ -83,7 +88,10 @@ class Plan:
         names = [name for name in ("outputs", "nodes") if name in self.tiers]
         outputs = np.concatenate([getattr(weights, name)[self.samples[name]] for name in names])
         of_inputs, of_outputs = Curvature.of(outputs), Curvature.of(self._inputs(weights))
-        return {name: of_outputs if name in names else of_inputs for name in self.tiers}
+        return {
+            name: (of_outputs if name in names else of_inputs).scaled(slope, _EMPHASIS[name])
+            for name, slope in self.slopes.items()
+        }
 
     def _inputs(self, weights: Weights) -> Floats:
         words = self.samples["words"]
@@ -116,6 +124,7 @@ class Planner(Workload):
                 name: Tiers.of(each / (legs * rounds_per_leg), rounds_per_leg, patience)
                 for name, each in pairs.items()
             },
+            self._slopes(pairs),
             {name: _drawn(each) for name, each in pairs.items() if name != "ngrams"},
             self.ngrams,
             self._context if pools else 1,
@@ -151,6 +160,15 @@ class Planner(Workload):
         if self.ngrams is not None:
             pairs["ngrams"] = self.ngrams.spread(pairs["words"])
         return pairs
+
+    def _slopes(self, pairs: dict[str, Doubles]) -> dict[str, float]:
+        """A sigmoid that predicts a chance p has the slope p (1 - p)."""
+        settings = self._settings
+        noise = _SOFTMAX_AS_NEGATIVES if settings.full_softmax else max(settings.negative, 1)
+        own = {"outputs": noise / (1 + noise) ** 2, "nodes": 1 / 4}
+        totals = [pairs[name].sum() if name in pairs else 0 for name in own]
+        of_inputs = float(np.average(list(own.values()), weights=totals))
+        return {name: own.get(name, of_inputs) for name in pairs}
 
 
 def _drawn(weights: Doubles) -> Ids:
