@@ -33,6 +33,7 @@ from fastwv.training.settings import Run
 JOBS: dict[str, tuple[Any, dict[str, Any]]] = {
     "skipgram": (Word2Vec, {"sg": 1}),
     "cbow": (Word2Vec, {}),
+    "cbow-hs": (Word2Vec, {"hs": 1, "negative": 0}),
     "fasttext": (FastText, {"sg": 1}),
     "glove": (GloVe, {"alpha": 0.05}),
 }
