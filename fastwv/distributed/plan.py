@@ -31,7 +31,8 @@ _SAMPLED_PARTNERS = 256
 _SOFTMAX_AS_NEGATIVES = 7
 # The offset that all scores share can be learned by the inputs or by the outputs. Damped alike,
 # the inputs take more of it than on one machine, which crowds the word vectors into a cone.
-_EMPHASIS = {"words": 4, "ngrams": 4, "outputs": 0.5, "nodes": 1}
+# Below about 0.35 for the outputs, merges begin to oscillate.
+_EMPHASIS = {"words": 6, "ngrams": 6, "outputs": 0.4, "nodes": 1}
 
 
 class Tiers(NamedTuple):
