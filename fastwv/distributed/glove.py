@@ -70,7 +70,9 @@ class RingTrainer(GroupedTrainer):
         bounds = (bisect_left(job.owners, actor) for actor in range(job.owners[-1] + 2))
         self._ranges = [slice(*pair) for pair in pairwise(bounds)]
         self._side_bytes = (self._rows.nbytes + self._states.nbytes) // 2
-        self._counted, self._sent = True, False
+        self._counted = True
+        self._trained = False
+        """Whether the actors have trained since the weights were sent."""
         self._stay = self._fetch_at = 0.0
         self._unfetched: dict[int, tuple[list[Step], Tally]] = {}
 
@@ -105,7 +107,7 @@ class RingTrainer(GroupedTrainer):
             intact, self._counted = self._counted, False
             if not intact:
                 count(self._team, self._job)
-            if self._watched or not (intact and self._sent):
+            if self._watched or not (intact and self._trained):
                 self._send(factors)
                 for earlier, _ in self._unfetched.values():
                     self._go_round(earlier, factors.summed, lambda totals: None)
@@ -132,7 +134,7 @@ class RingTrainer(GroupedTrainer):
         )
         team.get([team.call(a, "act", Keeper.begin, *sides) for a, sides in enumerate(blocks)])
         team.exchanged_bytes += 2 * self._side_bytes
-        self._sent, self._stay = True, (time.monotonic() - began) * _STAY_PER_TRANSFER
+        self._trained, self._stay = False, (time.monotonic() - began) * _STAY_PER_TRANSFER
         self._fetch_at = began + self._stay
 
     def _fetch(self, factors: Factors, run: Run) -> None:
@@ -147,7 +149,9 @@ class RingTrainer(GroupedTrainer):
 
     def _go_round(self, steps: list[Step], summed: bool, tell: Tell) -> Totals:
         team, ring = self._team, range(len(self._ranges))
-        rounded = [team.call(actor, "act", Keeper.round_off) for actor in ring if summed]
+        rounding = ring if summed and self._trained else ()
+        rounded = [team.call(actor, "act", Keeper.round_off) for actor in rounding]
+        self._trained = True
         blocks: list[Pending] = [None for _ in ring]
         tallied = []
         for hop, diagonals in enumerate(_phases(steps, self._job.owners)):

@@ -104,15 +104,13 @@ class Keeper:
             shapes = [(len(array) + 1, *array.shape[1:]) for array in words.groups]
             self._room = [Group(*(aligned_zeros(*shape) for shape in shapes)) for _ in range(2)]
         self._words, self._contexts = map(_copy_into, self._room, (words, contexts))
-        self._trained = False
 
     def round_off(self) -> None:
         """Round trained words as a model does between epochs, by storing word + context."""
-        if self._trained:
-            rows = self._words.groups.rows, self._contexts.groups.rows
-            for words, contexts in zip(*rows, strict=True):  # A group at a time, for the cache.
-                words += contexts
-                words -= contexts
+        rows = self._words.groups.rows, self._contexts.groups.rows
+        for words, contexts in zip(*rows, strict=True):  # A group at a time, for the cache.
+            words += contexts
+            words -= contexts
 
     def train(
         self, diagonals: list[list[Step]], arrived: Block | None, leaves: bool
@@ -121,7 +119,6 @@ class Keeper:
 
         The block is the one that `arrived`, or else the one at hand. It is returned if it `leaves`.
         """
-        self._trained = True
         if arrived is not None:
             self._contexts = _copy_into(self._room[1], arrived)
 
