@@ -12,41 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import harness
-import numpy as np
 from gensim.models import Word2Vec as GensimWord2Vec
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score
-from sklearn.model_selection import train_test_split
-from sklearn.multiclass import OneVsRestClassifier
-from sklearn.preprocessing import MultiLabelBinarizer
+from measures import micro_f1, random_walks
+from quality_jobs import Data, blogcatalog
 
 import fastwv
 
 # pecanpy's defaults.
 SETTINGS = {"sg": 1, "vector_size": 128, "window": 10, "min_count": 0, "epochs": 1}
-
-
-def random_walks(edges: np.ndarray, per_node: int, length: int) -> np.ndarray:
-    """Uniform walks on an undirected graph, one a row."""
-    arcs = np.unique(np.concatenate([edges, edges[:, ::-1]]), axis=0)
-    degrees = np.bincount(arcs[:, 0])
-    first_arcs = np.cumsum(degrees) - degrees
-    random = np.random.default_rng(0)
-    steps = [random.permutation(np.repeat(np.flatnonzero(degrees), per_node))]
-    while len(steps) < length:
-        steps.append(arcs[first_arcs[steps[-1]] + random.integers(degrees[steps[-1]]), 1])
-    return np.stack(steps, axis=1)
-
-
-def micro_f1(vectors: np.ndarray, labels: np.ndarray, splits: int = 3) -> float:
-    """DeepWalk's protocol: train on half the nodes, and predict as many labels as each has."""
-    scores = []
-    for seed in range(splits):
-        x, test_x, y, test_y = train_test_split(vectors, labels, test_size=0.5, random_state=seed)
-        classifier = OneVsRestClassifier(LogisticRegression(max_iter=300)).fit(x, y)
-        ranks = (-classifier.decision_function(test_x)).argsort(axis=1).argsort(axis=1)
-        scores.append(f1_score(test_y, ranks < test_y.sum(axis=1, keepdims=True), average="micro"))
-    return statistics.fmean(scores)
 
 
 def main() -> None:
@@ -59,17 +32,14 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
 
-    edges = np.loadtxt(arguments.data / "graph" / "blogcatalog-edges.txt.xz", np.int64)
-    lines = (arguments.data / "graph" / "blogcatalog-labels.txt").read_text().splitlines()
-    groups = {node: own for node, *own in map(str.split, lines)}
-    labels = MultiLabelBinarizer().fit_transform(groups.values())
+    edges, nodes, labels = blogcatalog(Data(arguments.data))
     walks = random_walks(edges, arguments.walks, arguments.length)
     names = [str(node) for node in range(walks.max() + 1)]
     lists = [[names[node] for node in walk] for walk in walks.tolist()]
 
     def train(model: Any, corpus: Any, key: type) -> harness.Measurement:
         run = harness.timed(partial(model, corpus, **SETTINGS, workers=arguments.workers))
-        return harness.Measurement(run.seconds, value=run.value.wv[list(map(key, groups))])
+        return harness.Measurement(run.seconds, value=run.value.wv[list(map(key, nodes))])
 
     # Token lists are what the graph libraries pass, and here gensim's faster input.
     jobs = {

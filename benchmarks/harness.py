@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -16,6 +17,7 @@ from typing import Any, TypeVar
 Result = TypeVar("Result")
 
 SCORE_NAMES = ("Analogy", "WS-353", "SimLex", "MEN", "Rare", "Quality")
+GERMAN_NAMES = ("Analogy", "Gur350", "WS-353", "Quality")
 _PAIR_FILES = ("wordsim353.tsv", "simlex999.txt", "men.txt", "rare-words.txt")
 _ANALOGY_VOCABULARY = 30_000
 
@@ -51,6 +53,18 @@ def isolated(function: Callable[..., Result], *arguments: Any) -> Result:
     """Call a module-level function in a fresh process, so that its peak memory is its own."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(function, *arguments).result()
+
+
+def process_with(folder: Path) -> ProcessPoolExecutor:
+    """A process that imports packages from `folder` first, such as another version of fastwv."""
+    context = multiprocessing.get_context("spawn")
+    return ProcessPoolExecutor(1, context, _import_first_from, (folder,))
+
+
+def _import_first_from(folder: Path) -> None:
+    if "fastwv" in sys.modules or not (folder / "fastwv").is_dir():
+        raise RuntimeError(f"fastwv is imported already, or is not installed in {folder}")
+    sys.path.insert(0, str(folder))
 
 
 def timed_command(command: Sequence[object], **options: Any) -> Measurement:
@@ -104,6 +118,30 @@ def five_scores(vectors: Any, data: Path) -> list[float]:
     for name in _PAIR_FILES:
         pairs = evaluation.read_word_pairs(data / "eval" / name)
         scores.append(float(evaluation.score_word_pairs(vectors, pairs).spearman[0]))
+    return [*scores, statistics.fmean(scores)]
+
+
+def pair_score(vectors: Any, path: Path) -> float:
+    """Spearman's correlation over all pairs that have vectors, those of unseen words included."""
+    from scipy.stats import spearmanr
+
+    from fastwv import evaluation, search
+
+    pairs = [(a.lower(), b.lower(), rating) for a, b, rating in evaluation.read_word_pairs(path)]
+    pairs = [pair for pair in pairs if pair[0] in vectors and pair[1] in vectors]
+    left, right = (search.unit(vectors[[pair[side] for pair in pairs]]) for side in (0, 1))
+    return float(spearmanr((left * right).sum(axis=1), [pair[2] for pair in pairs])[0])
+
+
+def german_scores(vectors: Any, data: Path) -> list[float]:
+    """The scores of `GERMAN_NAMES`, from the sets in data/eval/de."""
+    from fastwv import evaluation
+
+    folder = data / "eval" / "de"
+    questions = evaluation.read_analogies(folder / "syntactic-analogies.txt")
+    analogies = evaluation.score_analogies(vectors, questions, restrict_vocab=_ANALOGY_VOCABULARY)
+    scores = [analogies.accuracy]
+    scores += [pair_score(vectors, folder / name) for name in ("gur350.tsv", "ws353.tsv")]
     return [*scores, statistics.fmean(scores)]
 
 

@@ -30,36 +30,13 @@ FACEBOOK_SETTINGS = {"alpha": 0.05, "min_alpha": 0, "ns_exponent": 0.5}
 UNSEEN_WORDS = 100_000
 
 
-def pair_score(wv: Any, path: Path) -> float:
-    """Spearman's correlation over all pairs, those with unseen words included."""
-    from scipy.stats import spearmanr
-
-    from fastwv import evaluation, search
-
-    pairs = evaluation.read_word_pairs(path)
-    left, right = (search.unit(wv[[pair[side].lower() for pair in pairs]]) for side in (0, 1))
-    return float(spearmanr((left * right).sum(axis=1), [pair[2] for pair in pairs])[0])
-
-
 def english_scores(wv: Any, data: Path) -> list[float]:
-    return [*harness.five_scores(wv, data), pair_score(wv, data / "eval" / "rare-words.txt")]
+    unseen_too = harness.pair_score(wv, data / "eval" / "rare-words.txt")
+    return [*harness.five_scores(wv, data), unseen_too]
 
 
-def german_scores(wv: Any, data: Path) -> list[float]:
-    from fastwv import evaluation
-
-    folder = data / "eval" / "de"
-    questions = evaluation.read_analogies(folder / "syntactic-analogies.txt")
-    scores = [evaluation.score_analogies(wv, questions, restrict_vocab=30_000).accuracy]
-    scores += [pair_score(wv, folder / name) for name in ("gur350.tsv", "ws353.tsv")]
-    return [*scores, float(np.mean(scores))]
-
-
-SCORES = {"en": english_scores, "de": german_scores}
-SCORE_NAMES = {
-    "en": (*harness.SCORE_NAMES, "Rare, unseen too"),
-    "de": ("Analogy", "Gur350", "WS-353", "Quality"),
-}
+SCORES = {"en": english_scores, "de": harness.german_scores}
+SCORE_NAMES = {"en": (*harness.SCORE_NAMES, "Rare, unseen too"), "de": harness.GERMAN_NAMES}
 
 
 def train(library: str, settings: dict[str, Any], options: Any) -> Measurement:
