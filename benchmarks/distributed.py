@@ -27,8 +27,10 @@ from harness import (
 
 from fastwv import FastText, GloVe, Word2Vec, distributed
 from fastwv.distributed.cluster import RayTeam
-from fastwv.distributed.plan import Planner
-from fastwv.training.settings import Run
+from fastwv.training.plan import plan_training
+from fastwv.training.settings import Run, Sharing
+from fastwv.training.sources import WordWindows
+from fastwv.training.vocabularies import WordTables
 
 JOBS: dict[str, tuple[Any, dict[str, Any]]] = {
     "skipgram": (Word2Vec, {"sg": 1}),
@@ -125,7 +127,10 @@ def estimate(arguments: argparse.Namespace) -> None:
     print_header("Tokens", "Actors", "Rounds an epoch", "Bytes a word", "GB into each actor")
     for each, counts, words, actors in cases:
         run = Run(each.epochs, each.alpha, each.min_alpha, words, words // 20)
-        plan = Planner(each._sgd_settings(), run, counts, None, None).plan(actors, True)
+        settings = each._sgd_settings()
+        tables = WordTables(counts, settings.sample, settings.noise_exponent)
+        workload = WordWindows(settings, tables, {}, each.vector_size).workload(run)
+        plan = plan_training(workload, run, Sharing(each.workers), actors).exchange
         rows = run.epochs * sum(plan.due(n, r) for n in plan.tiers for r in range(plan.rounds))
         # A row comes from all other actors to the one that merges it, and goes back to them.
         total = rows * (each.vector_size + 8) * 2 * (actors - 1)

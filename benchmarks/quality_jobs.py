@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -79,7 +79,7 @@ def daily_updates(models: Any, data: Data, **run: Any) -> Scores:
     cuts = [len(events) * percent // 100 for percent in range(70, 91, 2)]
     settings = ITEM_SETTINGS | {"epochs": 5, "sample": 1e-3}
     model = models.Word2Vec(by_user(events[: cuts[0]]), **settings, **run)
-    for day in (by_user(events[start:stop]) for start, stop in zip(cuts, cuts[1:], strict=False)):
+    for day in (by_user(events[start:stop]) for start, stop in pairwise(cuts)):
         model.build_vocab(day, update=True)
         model.train(day, total_examples=len(day), epochs=5)
     return {"HR@10": measures.hit_rate(model.wv, by_user(events[cuts[-1] :]))}
@@ -146,7 +146,7 @@ def described(settings: dict[str, Any]) -> str:
     return ", ".join(f"{name}={value}" for name, value in settings.items())
 
 
-_ITEM_JOBS = [
+ITEM_JOBS = [
     ("MovieLens", {}),
     ("MovieLens", {"epochs": 30}),
     ("MovieLens", {"negative": 15}),
@@ -184,13 +184,11 @@ PARTS: dict[str, dict[str, Job]] = {
     "items": {
         **{
             f"{name} {described(settings)}".strip(): partial(next_item, name, settings)
-            for name, settings in _ITEM_JOBS
+            for name, settings in ITEM_JOBS
         },
         "MovieLens, daily updates": daily_updates,
     },
-    "graphs": {
-        f"BlogCatalog, {walks} walks": partial(graph, walks, {}) for walks in (5, 10)
-    },
+    "graphs": {f"BlogCatalog, {walks} walks": partial(graph, walks, {}) for walks in (5, 10)},
     **{
         part: {name: partial(words, language, *model) for name, model in _TEXT_MODELS.items()}
         for part, language in (("english", "en"), ("german", "de"))

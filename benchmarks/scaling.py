@@ -4,32 +4,33 @@
 
 curve:  the speed-up of each model from one worker to all of this machine's cores.
 bounds: what can be measured on few cores. The serial share is that of a one-worker job's CPU time
-        which the caller's thread takes; the rest runs in the pool. Writes and merges are counted
-        with simulated workers, so a merge's time leaves out any wait for another core's cache.
+        which the caller's thread takes; the rest runs in the pool. The plan says how many pairs are
+        scored with shared rows, and how many private rows are merged, with many workers.
 """
 
 import argparse
 import statistics
 import time
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import harness
 import numpy as np
 from harness import print_header, print_row
-from simulation import simulated_workers
 
 import fastwv
 from fastwv.machine import usable_cores
-from fastwv.training import sgd
+from fastwv.training.plan import plan_training
+from fastwv.training.settings import Run, Sharing
 
 MODELS = {
     "skip-gram": partial(fastwv.Word2Vec, sg=1),
     "CBOW": partial(fastwv.Word2Vec, sg=0),
     "subword skip-gram": partial(fastwv.FastText, sg=1),
+    "subword CBOW": partial(fastwv.FastText, sg=0),
+    "DM": fastwv.Doc2Vec,
+    "DBOW": partial(fastwv.Doc2Vec, dm=0),
     "GloVe": fastwv.GloVe,
 }
 
@@ -68,37 +69,18 @@ def serial_share(name: str, options: Any) -> float:
     return (time.thread_time() - caller) / (time.process_time() - process)
 
 
-def traffic(name: str, corpus: Any, workers: int) -> tuple[float, float, float]:
-    """Direct updates of shared rows and merges for each word, and the merges' share of the time."""
-    made, flushes = [], []
-
-    class Counted:
-        def __init__(self, rows: Any) -> None:
-            self.rows = rows
-            made.append(rows)
-
-        def flush(self) -> None:
-            before, began = self.rows.merges, time.perf_counter()
-            self.rows.flush()
-            flushes.append((time.perf_counter() - began, self.rows.merges - before))
-
-    def member(*arguments: Any) -> Any:
-        real = real_member(*arguments)
-        return replace(real, matrices=list(map(Counted, real.matrices)))
-
-    real_member, model = sgd.SgdTrainer._member, MODELS[name](workers=workers)
+def traffic(name: str, corpus: Any, workers: int) -> tuple[float, float]:
+    """The share of all pairs that update a shared row directly, and the merges for each word."""
+    model = MODELS[name]()
     model.build_vocab(corpus)
-
-    class OneEpoch(fastwv.CallbackAny2Vec):
-        def on_epoch_end(self, model: Any) -> None:
-            model.stop_training = True
-
-    with simulated_workers(), mock.patch.object(sgd.SgdTrainer, "_member", member):
-        words, _ = model.train(corpus, callbacks=[OneEpoch()])
-    merges = sum(rows.merges for rows in made)
-    seconds, flushed = map(sum, zip(*flushes, strict=True))
-    direct = sum(rows.shared_touches for rows in made)
-    return direct / words, merges / words, merges * seconds / flushed / model.total_train_time
+    run = Run(model.epochs, model.alpha, 0, model.corpus_total_words, model.corpus_count)
+    workload = model._examples(model._sgd_settings(), run).workload(run)
+    total = private = merges = 0.0
+    for matrix, plan in plan_training(workload, run, Sharing(workers)).matrices.items():
+        visits, pairs = workload.traffic(matrix)
+        total, private = total + pairs.sum(), private + pairs[plan.hot_rows].sum()
+        merges += np.minimum(pairs[plan.hot_rows] / plan.periods, visits[plan.hot_rows]).sum()
+    return 1 - private / total, merges
 
 
 def bounds(options: Any) -> None:
@@ -106,11 +88,11 @@ def bounds(options: Any) -> None:
     for name in options.models:
         print_row(name, f"{serial_share(name, options):.1%}")
     corpus = fastwv.encode_corpus(options.corpus)
-    print_header("Model", "Workers", "Direct updates a word", "Merges a word", "Time in merges")
+    print_header("Model", "Workers", "Pairs with shared rows", "Merges a word")
     for name in ("skip-gram", "CBOW"):
-        for workers in (16, 64):
-            direct, merges, share = traffic(name, corpus, workers)
-            print_row(name, workers, f"{direct:.2f}", f"{merges:.3f}", f"{share:.1%}")
+        for workers in (2, 16, 64):
+            direct, merges = traffic(name, corpus, workers)
+            print_row(name, workers, f"{direct:.0%}", f"{merges:.3f}")
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 from unittest import mock
 
-from fastwv.training import crew, sgd, workload
+from fastwv.training import plan, scheduling, sgd, tuning
 
 
 def _take_turns(
@@ -27,9 +27,15 @@ def _take_turns(
 
 @contextmanager
 def simulated_workers(turn_tokens: int = 300) -> Iterator[None]:
-    """Within the block, the `workers` of a model take turns instead of running as threads."""
+    """Within the block, the `workers` of a model take turns instead of running as threads.
+
+    All of them take part, even in a run so short that it would be given fewer.
+    """
     with (
-        mock.patch.object(crew, "imap_with", _take_turns),
-        mock.patch.multiple(workload, _WORK_PER_TASK=0, _LEAST_TASK_TOKENS=turn_tokens),
+        mock.patch.object(scheduling, "imap_with", _take_turns),
+        mock.patch.multiple(
+            plan, _WORK_PER_TASK=0, _MIN_TASK_TOKENS=turn_tokens, _MIN_PAIRS_TO_SHARE=0
+        ),
+        mock.patch.object(tuning, "MIN_WORDS_PER_WORKER", 1),
     ):
         yield

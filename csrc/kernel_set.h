@@ -5,12 +5,16 @@
 #include "logistic.h"
 #include "pooling.h"
 #include "glove.h"
-#include "tile.h"
+#include "block.h"
+#include "windows.h"
 
 const fwv_kernels SET_TABLE = {
     .name = SET_NAME,
-    .train_tile = train_tile,
-    .train_input = train_input,
+    .train_block = train_block,
+    .copy_rows = copy_rows,
+    .add_to_rows = add_to_rows,
+    .pool_windows = pool_windows,
+    .spread_windows = spread_windows,
     .pool = pool,
     .spread = spread,
     .cosines = cosines,

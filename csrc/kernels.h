@@ -15,30 +15,66 @@
 #endif
 
 enum {
-    FWV_PADDING = 16,     /* floats in the widest vector */
-    FWV_TILE_HEIGHT = 10, /* most inputs of a tile */
-    FWV_TILE_WIDTH = 6,   /* most outputs: with their gradients, 12 of AVX2's 16 registers */
-    FWV_SCORE_STRIDE = 8  /* floats between the scores of one input and the next */
+    FWV_PADDING = 16, /* floats in the widest vector */
+    FWV_GROUP = 4     /* inputs whose scores against one shared output lie side by side */
 };
 
-/* A sum of logistic losses, max(-z, 0) + log(1 + e^-|z|). The factors 1 + e^-|z| are
- * multiplied lane by lane, so that a logarithm is taken only now and then. */
+/* Rows that will soon be needed. A step asks for those from `next` to `stop`, a few at a time
+ * between its products, so that waiting for memory overlaps with arithmetic. */
 typedef struct {
-    float factors[FWV_PADDING];
-    float hinges[FWV_PADDING];
-    int pending;
-    double total;
-} fwv_loss;
-
-/* A few input rows against a few output rows. Either list may repeat a row. */
-typedef struct {
-    float **inputs, **outputs;
-    int height, width;
-    unsigned labels; /* bit j is set if output j is a positive example */
-    float rate;
+    float **rows;
+    ptrdiff_t next, stop;
     ptrdiff_t dim;
-    fwv_loss *loss;
-} fwv_tile;
+    int to_write;
+} fwv_prefetches;
+
+/* A block of padded inputs, each against its own outputs and against outputs that all share.
+ *
+ * A pair of an input and an output stands for `weight` examples, of which `positive` have the
+ * label 1. Any list may repeat a row. With shared outputs, there must be finite inputs and errors
+ * up to a multiple of FWV_GROUP, whose weights are zero. */
+typedef struct {
+    const float *inputs;
+    float *errors; /* receives the change for each input */
+    ptrdiff_t stride, dim;
+    int height;
+    int accumulate; /* whether to add to `errors`, rather than overwrite them */
+    int frozen;     /* whether the outputs are only read */
+    float rate;
+
+    float **own;
+    const int32_t *own_ends; /* input i has the outputs from own_ends[i - 1] to own_ends[i] */
+    const float *own_weights, *own_positives;
+
+    float **shared;
+    int width;
+    const float *shared_weights; /* indexed by fwv_pair; their labels are all 0 */
+
+    /* Finite floats: FWV_PADDING + 1 for each own pair, and 1 for each shared pair, with both
+     * numbers of pairs raised by FWV_PADDING. */
+    float *scratch;
+    fwv_prefetches *prefetches;
+} fwv_block;
+
+/* The place of the pair of input i and shared output j, in a block of that `width`. */
+#define fwv_pair(i, j, width) \
+    (((i) / FWV_GROUP * (width) + (j)) * FWV_GROUP + (i) % FWV_GROUP)
+
+/* Sliding windows over rows. Window i holds the rows from shift + lows[i] to before
+ * shift + highs[i], except its centre, row first_centre + i. It also holds the first `common`. */
+typedef struct {
+    float **rows;
+    const float *row_factors;
+    int row_count, common, first_centre, shift;
+    const int32_t *lows, *highs;
+    const float *window_factors;
+    int count;
+    float *vectors; /* one padded vector for each window */
+    ptrdiff_t stride, dim;
+    float *scratch; /* FWV_WINDOW_FLOATS for each row, and for one more */
+} fwv_windows;
+
+enum { FWV_WINDOW_FLOATS = 4 * FWV_PADDING };
 
 /* Rows with a factor each: row i has factors[i * step], so a step of 0 gives all the same. */
 typedef struct {
@@ -71,11 +107,22 @@ typedef struct {
 typedef struct {
     const char *name;
 
-    /* One step of gradient descent on the logistic loss of every pair in the tile. */
-    void (*train_tile)(const fwv_tile *tile);
+    /* One step of gradient descent on the block's logistic loss, which it returns. */
+    float (*train_block)(const fwv_block *block);
 
-    /* The same step for a tile of one padded input, whose outputs are only read. */
-    void (*train_input)(const fwv_tile *tile);
+    /* Copies each row to a padded vector. The vectors are written in rising order. */
+    void (*copy_rows)(float *vectors, ptrdiff_t stride, const fwv_rows *rows, ptrdiff_t dim);
+
+    /* Adds each vector, times the factor, to its row. */
+    void (*add_to_rows)(const float *vectors, ptrdiff_t stride, const fwv_rows *rows,
+                        ptrdiff_t dim);
+
+    /* Sets each window's vector to the sum of its rows, times the factors of both. */
+    void (*pool_windows)(const fwv_windows *windows);
+
+    /* Adds each window's vector to its rows, times the factors of both. Only the common rows are
+     * written if `row_count` is their number. */
+    void (*spread_windows)(const fwv_windows *windows);
 
     /* sum = copy = the sum of each row times its factor. Both results are padded. */
     void (*pool)(float *sum, float *copy, const fwv_rows *rows, ptrdiff_t dim);
@@ -97,9 +144,6 @@ typedef struct {
 /* The sets that this processor can run, fastest first, ended by NULL. */
 const fwv_kernels *const *fwv_supported_kernels(void);
 
-/* Returns the loss summed so far and starts again from zero. Also prepares a zeroed struct. */
-double fwv_take_loss(fwv_loss *loss);
-
 /* Asks for the cache line at `address`, with the intent to write to it. */
 #if defined(_MSC_VER)
 #include <intrin.h>
@@ -114,5 +158,36 @@ double fwv_take_loss(fwv_loss *loss);
 #else
 #define fwv_prefetch(address) __builtin_prefetch(address, 1)
 #endif
+
+/* Asks for a line only as far as the second-level cache, which can wait for more lines at once. */
+#if !defined(_MSC_VER)
+#define fwv_prefetch_far(address) __builtin_prefetch(address, 0, 2)
+#elif defined(FWV_X86)
+#define fwv_prefetch_far(address) _mm_prefetch((const char *)(address), _MM_HINT_T1)
+#else
+#define fwv_prefetch_far(address) __prefetch(address)
+#endif
+
+/* Asks for every line of a row, with the intent to write to it. */
+static inline void fwv_prefetch_row(const float *row, ptrdiff_t dim) {
+    for (ptrdiff_t k = 0; k < dim - 1; k += FWV_PADDING) fwv_prefetch(row + k);
+    fwv_prefetch(row + dim - 1);
+}
+
+/* Asks for up to `count` of the waiting rows. */
+static inline void fwv_prefetch_rows(fwv_prefetches *queue, ptrdiff_t count) {
+    const ptrdiff_t last = queue->dim - 1;
+    ptrdiff_t next = queue->next;
+    for (; count > 0 && next < queue->stop; count--) {
+        const float *row = queue->rows[next++];
+        if (queue->to_write) {
+            fwv_prefetch_row(row, last + 1);
+        } else {
+            for (ptrdiff_t k = 0; k < last; k += FWV_PADDING) fwv_prefetch_far(row + k);
+            fwv_prefetch_far(row + last);
+        }
+    }
+    queue->next = next;
+}
 
 #endif

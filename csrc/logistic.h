@@ -1,13 +1,5 @@
 /* Scores to gradient steps and losses, a vector at a time. */
 
-/* +1 for a positive output, -1 for a negative one and 0 for none, twice over so that the widest
- * vector covers two inputs. Indexed by a tile's labels under a leading 1 that marks its width. */
-extern const float fwv_label_signs[2 << FWV_TILE_WIDTH][2 * FWV_SCORE_STRIDE];
-void fwv_fold_loss(fwv_loss *loss);
-
-/* Each pending factor is at most 2, and a float holds 2^127. */
-enum { MOST_PENDING_FACTORS = 100 };
-
 /* e^-x for x >= 0, with a relative error under 1e-5; never below e^-30, to keep clear of
  * subnormal gradients. */
 INLINE vec exp_of_minus(vec x) {
@@ -25,27 +17,32 @@ INLINE vec exp_of_minus(vec x) {
     return vec_mul(vec_fma(square, high, low), vec_as_exponent(rounded));
 }
 
-/* Turns a tile's scores into its steps, rate * (label - sigmoid), and adds up their loss. */
-INLINE void scores_to_steps(const fwv_tile *tile, float *scores) {
-    const float *signs = fwv_label_signs[1u << tile->width | tile->labels];
-    const int count = tile->height * FWV_SCORE_STRIDE;
-    const vec one = vec_set(1), rate = vec_set(tile->rate);
-    fwv_loss *loss = tile->loss;
-    vec factors = vec_load(loss->factors), hinges = vec_load(loss->hinges);
+/* log(1 + x) for x from 0 to 1, with a relative error under 2e-5. */
+INLINE vec log_of_one_plus(vec x) {
+    vec sum = vec_fma(x, vec_set(-0.02397594f), vec_set(0.10149082f));
+    sum = vec_fma(x, sum, vec_set(-0.21028523f));
+    sum = vec_fma(x, sum, vec_set(0.32529178f));
+    sum = vec_fma(x, sum, vec_set(-0.49937206f));
+    return vec_mul(x, vec_fma(x, sum, vec_set(0.99999180f)));
+}
+
+/* Turns scores into steps, rate * (positives - weight * sigmoid), and adds their losses to `loss`.
+ * Without `positives`, every label is 0. */
+INLINE vec scores_to_steps(float *scores, const float *weights, const float *positives, int count,
+                           float rate, vec loss) {
+    const vec one = vec_set(1), zero = vec_set(0);
     for (int i = 0; i < count; i += LANES) {
-        vec sign = LANES > FWV_SCORE_STRIDE && count - i < LANES
-                       ? vec_load_first(signs, FWV_SCORE_STRIDE)
-                       : vec_load(signs + (LANES < FWV_SCORE_STRIDE ? i & (FWV_SCORE_STRIDE - 1) : 0));
-        vec score = vec_load(scores + i);
-        vec margin = vec_mul(sign, score);
-        vec tail = exp_of_minus(vec_abs(score));
-        vec step = vec_mul(vec_mul(sign, rate), vec_if_negative(margin, one, tail));
-        vec_store(scores + i, vec_div(step, vec_add(one, tail)));
-        factors = vec_mul(factors, vec_fma(vec_abs(sign), tail, one));
+        const int lanes = count - i < LANES ? count - i : WHOLE;
+        const vec score = vec_load(scores + i), size = vec_abs(score);
+        const vec weight = load_slice(weights + i, lanes);
+        const vec positive = positives ? load_slice(positives + i, lanes) : zero;
+        const vec tail = exp_of_minus(size);
+        const vec sigmoid = vec_div(vec_if_negative(score, tail, one), vec_add(one, tail));
+        const vec error = vec_sub(positive, vec_mul(weight, sigmoid));
+        vec_store(scores + i, vec_mul(error, vec_set(rate)));
         /* Unlike a maximum, this keeps a NaN, which is how divergence is noticed. */
-        hinges = vec_fma(vec_sub(vec_abs(margin), margin), vec_set(0.5f), hinges);
+        const vec softplus = vec_fma(vec_add(size, score), vec_set(0.5f), log_of_one_plus(tail));
+        loss = vec_add(loss, vec_sub(vec_mul(weight, softplus), vec_mul(positive, score)));
     }
-    vec_store(loss->factors, factors);
-    vec_store(loss->hinges, hinges);
-    loss->pending += (count + LANES - 1) / LANES;
+    return loss;
 }

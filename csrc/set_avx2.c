@@ -5,6 +5,7 @@
 
 #define TARGET ENABLE("avx2,fma")
 #define LANES 8
+#define REGISTERS 16
 typedef __m256 vec;
 
 #define vec_set _mm256_set1_ps

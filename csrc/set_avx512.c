@@ -5,6 +5,7 @@
 
 #define TARGET ENABLE("avx512f")
 #define LANES 16
+#define REGISTERS 32
 typedef __m512 vec;
 
 #define vec_set _mm512_set1_ps

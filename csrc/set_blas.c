@@ -10,6 +10,7 @@
 
 #define TARGET
 #define LANES 4
+#define REGISTERS 16
 
 #define RETURN_LANES(value)                                    \
     vec result = {0};                                          \

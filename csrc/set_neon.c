@@ -5,6 +5,7 @@
 
 #define TARGET
 #define LANES 4
+#define REGISTERS 32
 typedef float32x4_t vec;
 
 #define vec_set vdupq_n_f32

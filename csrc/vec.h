@@ -4,6 +4,7 @@
  *
  *   TARGET                        the function attribute that enables the instructions
  *   vec, LANES                    a vector of LANES floats, at most FWV_PADDING
+ *   REGISTERS                     how many vectors the processor's registers hold
  *   vec_set(x)                    x in every lane
  *   vec_load, vec_store           unaligned
  *   vec_load_first(p, n)          the first n lanes (1 to LANES), zeros in the others
@@ -20,14 +21,17 @@
 
 #include "kernels.h"
 
-/* Kernels take their block sizes as arguments; inlining turns those into unrolled loops. */
+/* Kernels take their block sizes as arguments; inlining turns those into unrolled loops.
+ * A loop nest that needs every register is kept in a function of its own, with OUTLINE. */
 #ifdef _MSC_VER
 #define INLINE static __forceinline
+#define OUTLINE static __declspec(noinline)
 #define ENABLE(features)
 #define ALIGNED __declspec(align(64))
 #define UNROLL
 #else
 #define INLINE static inline __attribute__((always_inline)) TARGET
+#define OUTLINE static __attribute__((noinline)) TARGET
 #define ENABLE(features) __attribute__((target(features)))
 #define ALIGNED __attribute__((aligned(64)))
 #ifdef __clang__

@@ -10,7 +10,7 @@ from hypothesis import settings
 from fastwv import Doc2Vec, TaggedDocument
 from fastwv._native import kernels
 from fastwv.corpus.sources import is_fixed
-from fastwv.training import workload
+from fastwv.training import plan, tuning
 
 # A shell starts background jobs with Ctrl-C ignored, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -66,8 +66,8 @@ def interrupted():
 @pytest.fixture
 def any_number_of_workers(monkeypatch):
     """Lifts the cap that would give a test's short run one or two workers."""
-    monkeypatch.setattr(workload, "_LEAST_WORDS_PER_WORKER", 1)
-    monkeypatch.setattr(workload, "_LEAST_PAIRS_TO_SHARE", 0)
+    monkeypatch.setattr(tuning, "MIN_WORDS_PER_WORKER", 1)
+    monkeypatch.setattr(plan, "_MIN_PAIRS_TO_SHARE", 0)
 
 
 @pytest.fixture

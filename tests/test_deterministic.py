@@ -4,24 +4,18 @@ import io
 import random
 import threading
 import time
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
+import twins
 from toy import topic_precision, topic_text
+from twin_runs import LOSSES, PLAIN, Replanned, counts_for, randomize
 
 from fastwv import DivergenceError, Doc2Vec, FastText, Word2Vec, encode_corpus
-from fastwv._native.objectives import HierarchicalSoftmax
-from fastwv._native.round_rows import RoundRows
-from fastwv._native.rows import HogwildRows
-from fastwv._native.sgd import Worker
-from fastwv._native.window import Window
-from fastwv.corpus import Piece
 from fastwv.parallel import lockstep
-from fastwv.sampling import ALWAYS_KEEP, Tree
-from fastwv.training.crew import Member
-from fastwv.training.hot_rows import HotRows
-from fastwv.training.settings import Schedule, SgdSettings
+from fastwv.training.scheduling import WorkerState
 
 pytestmark = pytest.mark.usefixtures("any_number_of_workers", "documents_numbered")
 
@@ -49,13 +43,13 @@ def weights_of(model):
 
 
 def add_jitter(monkeypatch):
-    take_losses = Member.take_losses
+    take_tally = WorkerState.take_tally
 
-    def late(member):
+    def late(*arguments):
         time.sleep(random.random() / 1000)
-        return take_losses(member)
+        return take_tally(*arguments)
 
-    monkeypatch.setattr(Member, "take_losses", late)
+    monkeypatch.setattr(WorkerState, "take_tally", late)
 
 
 @pytest.mark.parametrize("workers", [2, 5])
@@ -104,38 +98,36 @@ def test_divergence_is_reported():
         train("skipgram", workers=3, alpha=50)
 
 
-@pytest.mark.parametrize("stiffness", [0, 40])
-def test_a_round_merges_what_each_worker_would_have_done_alone(kernel_set, stiffness):
+@pytest.mark.parametrize("curvature", [0, 40])
+def test_a_round_merges_what_each_worker_would_have_done_alone(kernel_set, curvature):
     words, rate, sentences = 12, 0.05, [[0, 1, 2, 3], [2, 3, 4, 5], [3, 9, 2, 10]]
-    start = np.random.default_rng(0).normal(size=(2, words, 21)).astype(np.float32)
-    paths = Tree.huffman(np.arange(words, 0, -1)).paths
-    plan = HotRows(np.int32([]), np.int32([]), stiffness, workers=3, reach=1.25)
 
-    def trained(kind, matrices, sentence):
-        inputs, nodes = (kind(matrix, plan) for matrix in matrices)
-        walk = SgdSettings(True, 2, False, True, False, 0, 0, False, 0, 1)
-        keep = np.full(words, ALWAYS_KEEP, np.uint32)
-        worker = Worker(Window(inputs), [HierarchicalSoftmax(nodes, *paths)], keep, walk, 1)
-        piece = Piece(np.int32(sentence), np.int64([0, 4]), np.arange(words, dtype=np.int32))
-        worker.train(piece, 0, 4, Schedule(rate, rate, 1), 0)
-        return inputs, nodes
+    def in_rounds(plan):
+        matrices = {
+            name: replace(each, curvature=curvature, workers=3)
+            for name, each in plan.matrices.items()
+        }
+        return replace(plan, workers=3, in_rounds=True, task_tokens=4, matrices=matrices)
 
-    alone, touches = np.stack([start] * 3), np.zeros((3, 2, words, 1))
+    def trained(text, backend):
+        model = Word2Vec(vector_size=21, sg=1, window=3, **PLAIN, **LOSSES["tree"])
+        model.build_vocab_from_freq(counts_for(words))
+        randomize([model.wv.vectors, model.syn1], 21)
+        start = np.stack([model.wv.vectors, model.syn1])
+        model.train(text, epochs=1, start_alpha=rate, end_alpha=rate, backend=backend)
+        return np.stack([model.wv.vectors, model.syn1]) - start, model._tables[1].outputs
+
+    shape = {"height": 1, "lanes": 1, "lane_length": 4}
+    actual, labels = trained(sentences, Replanned(change=in_rounds, **shape))
+    alone = np.stack([trained([sentence], Replanned(**shape))[0] for sentence in sentences])
+    # Each word predicts three others, and is predicted by three.
+    pairs, (starts, branches, _) = np.zeros((3, 2, words, 1)), labels.paths
     for worker, sentence in enumerate(sentences):
-        trained(HogwildRows, alone[worker], sentence)
         for word in sentence:
-            touches[worker, 0, word] += 1
-            touches[worker, 1, paths[1][paths[0][word] : paths[0][word + 1]] >> 1] += 1
-    ways = stiffness * rate * touches
-    shares = np.minimum(plan.reach * (1 + ways) / (1 + ways.sum(axis=0)), 1)
-    expected = start + (shares * (alone - start)).sum(axis=0)
-
-    actual = start.copy()
-    teams = zip(*[trained(RoundRows, actual, sentence) for sentence in sentences], strict=True)
-    np.testing.assert_array_equal(actual, start)
-    for team in teams:
-        for rows in team:
-            rows.merge(team)
+            pairs[worker, 0, word] += 3 * labels.path_length
+            pairs[worker, 1, branches[starts[word] : starts[word + 1]] >> 1] += 3
+    progress = curvature * rate * pairs
+    expected = (twins.merge_factor(progress, progress.sum(axis=0)) * alone).sum(axis=0)
     np.testing.assert_allclose(actual, expected, atol=1e-5)
 
 

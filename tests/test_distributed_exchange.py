@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+import twins
 
-from fastwv import Word2Vec, sampling
+from fastwv import Word2Vec
 from fastwv._native import changes as native
 from fastwv.corpus import Piece
 from fastwv.distributed import replica
 from fastwv.distributed.merging import Changes, Curvature, merge
-from fastwv.distributed.plan import Planner
+from fastwv.training.plan import plan_training
 from fastwv.training.settings import Run
 
 
@@ -100,7 +101,7 @@ def test_a_merge_equals_its_twin(dim):
         if lengths.any():
             replicas = lengths.sum() ** 2 / (lengths**2).sum()
             ways = np.maximum(effort[row] * along.astype(np.float64), 1e-30)
-            *steep, flat = np.expm1(-ways) / np.expm1(-ways / replicas) / replicas
+            *steep, flat = twins.merge_factor(ways / replicas, ways)
             shared = directions @ expected[row]
             expected[row] = (shared * steep) @ directions + flat * (
                 expected[row] - shared @ directions
@@ -147,19 +148,25 @@ def test_no_direction_overshoots_so_far_that_merges_would_oscillate():
     assert unpacked(merged, len(effort)).max() < 2.2
 
 
-def plan_for(words, actors, **settings):
-    model = Word2Vec(sg=1, **settings)
-    counts = (words / 12 / np.arange(1, 100_001)).astype(np.int64) + 1
+def workload_for(words, **settings):
+    model = Word2Vec(sg=1, min_count=1, **settings)
+    model.build_vocab_from_freq(dict(enumerate(int(words / 12) // np.arange(1, 100_001) + 1)))
     run = Run(model.epochs, 0.025, 0, int(words), int(words) // 20)
-    tree = sampling.Tree.huffman(counts) if model.hs else None
-    planner = Planner(model._sgd_settings(), run, counts, tree, None)
-    return planner.plan(actors, has_outputs=model.negative > 0)
+    return model._examples(model._sgd_settings(), run).workload(run), run
+
+
+def plan_for(words, actors, **settings):
+    return plan_training(*workload_for(words, **settings), actors=actors).exchange
 
 
 def test_the_slope_is_that_of_the_objective():
-    assert plan_for(2e7, 2, hs=1, negative=0).slopes == {"nodes": 1 / 4, "words": 1 / 4}
-    assert plan_for(2e7, 2, negative=9).slopes == pytest.approx({"outputs": 0.09, "words": 0.09})
-    assert 0.09 < plan_for(2e7, 2, hs=1, negative=9).slopes["words"] < 1 / 4
+    def slopes(**settings):
+        workload, _ = workload_for(2e7, **settings)
+        return {name: workload.slope(name) for name in workload.matrices}
+
+    assert slopes(hs=1, negative=0) == {"nodes": 1 / 4, "words": 1 / 4}
+    assert slopes(negative=9) == pytest.approx({"outputs": 0.09, "words": 0.09})
+    assert 0.09 < slopes(hs=1, negative=9)["words"] < 1 / 4
 
 
 def test_common_rows_are_exchanged_more_often_and_all_after_a_leg():

@@ -24,9 +24,9 @@ from fastwv import (
     load,
 )
 from fastwv.cli import main
-from fastwv.distributed import fitting, glove, plan, replica, sgd
+from fastwv.distributed import fitting, glove, replica, sgd
 from fastwv.models import base
-from fastwv.training import tiles
+from fastwv.training import tiles, tuning
 
 TEXT = topic_text(30_000, topics=12, words_per_topic=10)
 SMALL = {"vector_size": 16, "epochs": 3, "workers": 1}
@@ -53,8 +53,8 @@ def several_groups_and_slices(monkeypatch):
 
 @pytest.fixture
 def few_rounds(monkeypatch):
-    monkeypatch.setattr(plan, "_LEGS_PER_OTHER_ACTOR", 0)
-    monkeypatch.setattr(plan, "_LEAST_ROUNDS_PER_LEG", 2)
+    monkeypatch.setattr(tuning, "LEGS_PER_OTHER_ACTOR", 0)
+    monkeypatch.setattr(tuning, "MIN_ROUNDS_PER_LEG", 2)
 
 
 def in_pairs(line):

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+import twin_runs
 import twins
 from simulation import simulated_workers
-from test_kernels import NOISE_WORD, in_sixes
 from toy import topic_text
+from twin_runs import LOSSES, PLAIN, Replanned, output_matrices, randomize
 
 from fastwv import Doc2Vec, TaggedDocument
+from fastwv.training import tuning
 
 MODES = {
     "dbow": {"dm": 0},
@@ -16,12 +18,8 @@ MODES = {
     "dm-sum": {"dm_mean": 0},
     "dm-concat": {"dm_concat": 1, "dm_tag_count": 2},
 }
-LOSSES = {
-    "tree": {"hs": 1, "negative": 0},
-    # All noise is then the commonest word, so the twin knows the draws.
-    "negatives": {"negative": 7, "ns_exponent": 20},
-    "full": {"softmax": True},
-}
+POOLINGS = {"dm-mean": lambda size: (1 / size, 1), "dm-sum": lambda size: (1, 1 / size)}
+WORDS, NOISE_WORD = 18, 3
 DOCUMENTS = [
     TaggedDocument([0, 1, 2, 3, 4, 5, 6, 17, 8, 9, 10, 11, 7], [0, 3]),
     TaggedDocument([], [1, 3]),
@@ -31,65 +29,74 @@ DOCUMENTS = [
 WINDOW, RATE = 5, 0.05
 
 
-def prepared(mode, loss, dim):
-    """A model with random weights, in which word i is in row i; its outputs; and their tiles."""
-    settings = {"window": WINDOW, "shrink_windows": False, "sample": 0, "sorted_vocab": 0}
-    settings |= {"alpha": RATE, "min_alpha": RATE, "epochs": 1, "min_count": 1}
-    model = Doc2Vec(vector_size=dim, **settings, **MODES[mode], **LOSSES[loss])
-    text = [*range(18), *[NOISE_WORD] * 50]
-    model.build_vocab([TaggedDocument(text, [0, 1, 2, 3])])
-    outputs, rng = model.syn1 if loss == "tree" else model.syn1neg, np.random.default_rng(dim)
-    for matrix in (model.dv.vectors, model.wv.vectors, outputs):
-        matrix[:] = rng.normal(size=matrix.shape) / (2 * outputs.shape[1] ** 0.25)
-
-    def tiles(word):
-        if loss == "full":
-            return [(twins.SOFTMAX, np.arange(len(outputs)), np.eye(len(outputs))[word])]
-        if loss == "negatives":
-            noise = [NOISE_WORD] * 7 * (word != NOISE_WORD)
-            return in_sixes([word, *noise], [1] + [0] * len(noise))
-        starts, branches = model._tree_in_use().paths
-        path = branches[starts[word] : starts[word + 1]]
-        return in_sixes(path >> 1, path & 1)
-
-    return model, outputs, tiles
+def prepared(mode, loss, dim, **settings):
+    """A model in which word i is in row i, and the padding word comes last."""
+    model = Doc2Vec(
+        vector_size=dim, window=WINDOW, **PLAIN, **MODES[mode], **LOSSES[loss], **settings
+    )
+    model.build_vocab([TaggedDocument([*range(WORDS), *[NOISE_WORD] * 50], [0, 1, 2, 3])])
+    return model
 
 
+def train_twin(mode, documents, inputs, first_tag, losses, blocks, rate, first_learning=0):
+    """The rows of `inputs` are those of the words, and from `first_tag` on those of the tags."""
+    tags = [[first_tag + tag for tag in each.tags] for each in documents]
+    positions = twins.positions_of([each.words for each in documents], WINDOW, tags)
+    if "skip-gram" in blocks:
+        twins.train_skip_gram(positions, inputs, lambda w: [w], losses, blocks["skip-gram"], rate)
+    if "DBOW" in blocks:
+        twins.train_tags(positions, inputs, losses, blocks["DBOW"], rate)
+    else:
+        [plan], pooling = blocks.values(), POOLINGS.get(mode)
+        options = pooling, WORDS, first_learning
+        twins.train_windows(positions, inputs, lambda w: [w], losses, plan, rate, *options)
+
+
+@pytest.mark.parametrize("shape", [{}, {"height": 3, "lanes": 3, "lane_length": 4}], ids=str)
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("mode", MODES)
-def test_training_matches_the_twin(kernel_set, mode, loss):
+def test_training_matches_the_twin(kernel_set, mode, loss, shape):
+    documents, first_tag = DOCUMENTS * 2, WORDS + (mode == "dm-concat")
+
+    def twin(inputs, losses, blocks):
+        train_twin(mode, documents, inputs, first_tag, losses, blocks, RATE)
+
     for dim in (3, 16, 21, 130):
-        model, outputs, tiles = prepared(mode, loss, dim)
-        actual = model.dv.vectors, model.wv.vectors, outputs
-        tags, *others = expected = [matrix.astype(np.float64) for matrix in actual]
-        total = sum(
-            twins.train_document(words, tags, rows, *others, tiles, RATE, window=WINDOW, mode=mode)
-            for words, rows in DOCUMENTS
-        )
-        model.train(DOCUMENTS)
-        for ours, twin in zip(actual, expected, strict=True):
-            np.testing.assert_allclose(ours, twin, atol=2e-5)
-        assert model.get_latest_training_loss() == pytest.approx(total, rel=2e-4)
+        model = prepared(mode, loss, dim)
+        inputs = [model.wv.vectors, model.dv.vectors]
+        twin_runs.compare(model, documents, inputs, twin, Replanned(**shape), RATE)
 
 
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("mode", MODES)
-def test_inference_matches_the_twin_and_changes_no_weight(kernel_set, mode, loss):
-    words = DOCUMENTS[0].words
+def test_inference_matches_the_twin_and_changes_no_weight(kernel_set, mode, loss, monkeypatch):
+    monkeypatch.setattr(tuning, "MAX_PROGRESS", np.inf)
+    words, tag_count = DOCUMENTS[0].words, 1 + (mode == "dm-concat")
     for dim in (3, 21, 130):
-        model, outputs, tiles = prepared(mode, loss, dim)
-        if mode == "dm-concat":  # So that the second tag's start, which is not shown, is moot.
-            outputs[:, dim : 2 * dim] = 0
-        frozen = [matrix.astype(np.float64) for matrix in (model.wv.vectors, outputs)]
+        # All noise is then the commonest word, so the twin knows the draws.
+        model = prepared(mode, loss, dim, ns_exponent=20)
+        weights = [model.wv.vectors, *output_matrices(model)]
+        randomize(weights, model.layer1_size)
+        known, *outputs = frozen = [matrix.astype(float) for matrix in weights]
         start = model.infer_vector(words, alpha=0, min_alpha=0)
         assert 0 < np.abs(start).max() < 0.003 / dim
-        vector = np.tile(start.astype(np.float64), (1 + (mode == "dm-concat"), 1))
+        if mode == "dm-concat":  # So that the second tag's start, which is not shown, is moot.
+            for matrix in (*outputs, *weights[1:]):
+                matrix[:, dim : 2 * dim] = 0
+
+        losses = twin_runs.twin_losses(model, outputs, (1, 1))
+        for each in losses:
+            each.frozen = True
+        blocks = model._inference[1]._plan.blocks
+        inputs = np.concatenate([known, np.tile(start, (tag_count, 1))])
         rates = 0.06 + np.array([0.04, 0, -0.04]) * len(words) * 3 * 0.06 / 20
-        rates = np.repeat(rates / 4, 4)  # A short document's passes are flattened and split.
-        twins.infer_document(words, vector, *frozen, tiles, rates, window=WINDOW, mode=mode)
-        np.testing.assert_allclose(model.infer_vector(words, 0.1, 0.02, 3), vector[0], atol=2e-5)
-        np.testing.assert_array_equal(model.wv.vectors, frozen[0])
-        np.testing.assert_array_equal(outputs, frozen[1])
+        document = TaggedDocument(words, range(tag_count))
+        for rate in np.repeat(rates / 4, 4):  # A short document's passes are flattened and split.
+            train_twin(mode, [document], inputs, len(known), losses, blocks, rate, len(known))
+        vector = model.infer_vector(words, 0.1, 0.02, 3)
+        np.testing.assert_allclose(vector, inputs[len(known)], atol=2e-5)
+        for matrix, before in zip(weights, frozen, strict=True):
+            np.testing.assert_array_equal(matrix, before)
 
 
 @pytest.mark.parametrize("mode", ["dbow", "dm-mean", "dm-concat"])

@@ -1,128 +1,103 @@
 """Subword training against a NumPy twin, and its stability where words share many rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import twin_runs
 import twins
 from simulation import simulated_workers
-from test_kernels import LOSSES, WORDS, hot
 from toy import topic_precision, topic_text
+from twin_runs import LOSSES, PLAIN, Replanned, counts_for
 
-from fastwv import FastText, sampling
-from fastwv._native.rows import HogwildRows as Rows
-from fastwv._native.sgd import Worker
-from fastwv._native.subword_window import NgramLists, SubwordWindow
-from fastwv.corpus import Piece
+from fastwv import FastText
+from fastwv._native.pooled_inputs import FeatureLists
 from fastwv.limits import MAX_TOKEN_BYTES
-from fastwv.training.holding import Holding
-from fastwv.training.settings import Schedule, SgdSettings
 
-WINDOW = 5
-STARTS = np.cumsum([0, *(np.arange(WORDS) * 7 % 23)], dtype=np.int64)
-HOLDS = {"none": (0, 0), "short": (14, 99), "cramped": (99, 3), "whole": (999, 99)}
-
-
-def train_twin(sentence, rows_of, inputs, outputs, tiles, rate, skip_gram):
-    """fastText's own rule: average the rows afresh for each step, and give each the whole error."""
-    total = 0.0
-    for centre, word in enumerate(sentence):
-        context = sentence[max(centre - WINDOW, 0) : centre] + sentence[centre + 1 :][:WINDOW]
-        groups = [rows_of[each] for each in context]
-        groups = groups if skip_gram else [np.concatenate(groups)]
-        pooled = np.array([inputs[rows].mean(axis=0) for rows in groups])
-        start, every = pooled.copy(), np.arange(len(groups))
-        for loss, rows, labels in tiles(word):
-            total += twins.step(loss, pooled, every, outputs, rows, labels, rate)
-        for rows, change in zip(groups, pooled - start, strict=True):
-            np.add.at(inputs, rows, change)
-    return total
+WORDS, WINDOW = 40, 5
+SIZES = np.arange(WORDS) * 7 % 23
+# The words whose means are kept, and the pairs between their renewals.
+KEPT = {"none": (0, 0), "renewed": (12, 60), "whole": (WORDS, 1e9)}
 
 
-def window_over(words, ngrams, lists, holding):
-    return SubwordWindow(Rows(words, hot()), Rows(ngrams, hot()), lists, holding, 1)
+def model_with(ngram_lists, dim, **settings):
+    bucket = max(max(each, default=0) for each in ngram_lists) + 1
+    model = FastText(vector_size=dim, window=WINDOW, bucket=int(bucket), **PLAIN, **settings)
+    model.build_vocab_from_freq(counts_for(len(ngram_lists)))
+    model.wv.buckets_word = ngram_lists
+    return model
 
 
-def train(window, objective, sentence, skip_gram, rate):
-    walk = SgdSettings(skip_gram, WINDOW, False, True, False, 0, 0, False, 0, 1)
-    keep = sampling.keep_thresholds(np.ones(WORDS, np.int64), 0)
-    piece = Piece(np.int32(sentence), np.int64([0, len(sentence)]), np.arange(WORDS, dtype="i4"))
-    worker = Worker(window, [objective], keep, walk, 1)
-    worker.train(piece, 0, len(sentence), Schedule(rate, rate, 1), 0)
-    window.flush()
+def keeping(count, period, curvature=0, **fields):
+    """A change of plan. Without curvature nothing is damped."""
+
+    def change(plan):
+        kept = {"kept": np.arange(count, dtype="i4"), "periods": np.full(count, period, "f4")}
+        features = replace(plan.matrices["features"], curvature=curvature)
+        means = replace(plan.means, **kept, **fields)
+        return replace(plan, means=means, matrices=plan.matrices | {"features": features})
+
+    return change
 
 
-def compare(sentence, ngram_rows, dim, loss, skip_gram, hold, rate, tolerance):
-    tiles, objective_for = loss
-    start = np.random.default_rng(dim).normal(size=(2 * WORDS + STARTS[-1], dim)) / dim**0.25
-    actual = start.astype(np.float32)
-    start, expected = actual.copy(), actual.astype(np.float64)
-    rows_of = [[w, *(WORDS + ngram_rows[STARTS[w] : STARTS[w + 1]])] for w in range(WORDS)]
-    expected_loss = train_twin(
-        sentence, rows_of, expected[:-WORDS], expected[-WORDS:], tiles, rate, skip_gram
-    )
+def compare(sentence, rows, dim, loss, sg, kept, rate, tolerance):
+    lists = np.split(rows, np.cumsum(SIZES)[:-1])
+    model = model_with(lists, dim, sg=sg, **LOSSES[loss])
+    positions = twins.positions_of([sentence], WINDOW)
 
-    words, ngrams, outputs = np.split(actual, [WORDS, -WORDS])
-    holding = Holding(*hold, np.ones(WORDS + len(ngram_rows), np.float32))
-    window = window_over(words, ngrams, NgramLists(STARTS, ngram_rows), holding)
-    objective = objective_for(Rows(outputs, hot()))
-    train(window, objective, sentence, skip_gram, rate)
+    def rows_of(word):
+        return [word, *(WORDS + lists[word])]
 
-    for part in (slice(-WORDS), slice(-WORDS, None)):
-        change = (expected - start)[part]
-        limit = tolerance * np.abs(change).max() + 1e-6
-        np.testing.assert_allclose((actual - start)[part], change, atol=limit)
-    assert objective.take_losses()[0] == pytest.approx(expected_loss, rel=tolerance)
+    def train_twin(inputs, losses, blocks):
+        """fastText's rule: average the rows afresh for each step, and give each the whole error."""
+        [plan] = blocks.values()
+        if sg:
+            twins.train_skip_gram(positions, inputs, rows_of, losses, plan, rate)
+        else:
+            twins.train_windows(
+                positions, inputs, rows_of, losses, plan, rate, lambda n: (1 / n, 1)
+            )
+
+    backend = Replanned(change=keeping(*KEPT[kept]), height=4, lanes=1, lane_length=8)
+    inputs = [model.wv.vectors_vocab, model.wv.vectors_ngrams]
+    twin_runs.compare(model, [sentence], inputs, train_twin, backend, rate, tolerance)
 
 
-@pytest.mark.parametrize("hold", HOLDS)
-@pytest.mark.parametrize("skip_gram", [True, False], ids=["skipgram", "cbow"])
+@pytest.mark.parametrize("kept", KEPT)
+@pytest.mark.parametrize("sg", [0, 1])
 @pytest.mark.parametrize("loss", LOSSES)
-def test_words_with_rows_of_their_own_match_the_twin(kernel_set, loss, skip_gram, hold):
-    # Words come back, but never within a window, so that holding them changes nothing.
-    sentence = [*range(25), *range(5, 17), *range(30, 40), *range(3, 9)]
-    rows = np.random.default_rng(0).permutation(STARTS[-1]).astype(np.int32)
+def test_words_with_rows_of_their_own_match_the_twin(kernel_set, loss, sg, kept):
+    sentence = [*range(25), *range(5, 17), 5, 5, *range(30, 40), *range(3, 9)]
+    rows = np.random.default_rng(0).permutation(SIZES.sum())
     for dim in (13, 130):
-        compare(sentence, rows, dim, LOSSES[loss], skip_gram, HOLDS[hold], 0.05, 2e-4)
+        compare(sentence, rows, dim, loss, sg, kept, 0.025, 2e-4)
 
 
-@pytest.mark.parametrize("hold", HOLDS)
-@pytest.mark.parametrize("skip_gram", [True, False], ids=["skipgram", "cbow"])
-def test_updates_of_shared_rows_add_up(kernel_set, skip_gram, hold):
-    # A vector sees other words' updates late, which matters to second order in the rate.
+@pytest.mark.parametrize("kept", KEPT)
+@pytest.mark.parametrize("sg", [0, 1])
+def test_updates_of_shared_rows_add_up(kernel_set, sg, kept):
+    # A mean sees other words' updates late, which matters to second order in the rate.
     rng = np.random.default_rng(1)
-    sentence, rows = rng.integers(12, size=60).tolist(), rng.integers(50, size=STARTS[-1])
-    compare(sentence, np.int32(rows), 20, LOSSES["tree"], skip_gram, HOLDS[hold], 2e-5, 0.02)
+    rows = np.concatenate([rng.choice(50, size, replace=False) for size in SIZES])
+    compare(rng.integers(12, size=60).tolist(), rows, 20, "tree", sg, kept, 2e-5, 0.02)
 
 
-def test_a_row_takes_less_of_a_change_the_more_others_are_pending():
-    lists = NgramLists(np.int64([0, 2, 5]), np.int32([0, 1, 1, 2, 2]))
-    alone = lists.damped_shares(np.zeros(2), 1)
-    assert alone.tolist() == [1, 1, 1, 1, 1, 1, 0]
-    # An n-gram's others count for a quarter, while few are pending.
-    others = np.array([0.5, 0.5 / 4, 1 / 4, 0.25, 1.25 / 4, 0.25 / 4, 0.25 / 4])
-    crowded = lists.damped_shares(np.array([0.5, 0.25]), 2)
-    np.testing.assert_allclose(crowded, alone / (1 + others), 1e-6)
+def test_a_rows_load_is_the_frequency_of_the_words_that_have_it():
+    lists = FeatureLists(np.int64([0, 2, 5]), np.int32([0, 1, 1, 2, 2]), np.array([0.75, 0.25]))
+    assert lists.row_frequencies.tolist() == [0.75, 1, 0.25]
 
 
-def test_words_that_share_all_their_rows_get_no_leeway():
-    words, size = 1000, 50
-    rows = np.tile(np.arange(size, dtype=np.int32), words)
-    lists = NgramLists(np.arange(words + 1, dtype=np.int64) * size, rows)
-    shares = lists.damped_shares(np.ones(words), 1).reshape(words, -1)
-    np.testing.assert_allclose(shares[:, 1:].sum(axis=0), 1, rtol=0.1)
-
-
-def test_a_small_share_is_a_larger_one_in_fewer_updates():
-    starts, rows = np.arange(WORDS + 1, dtype=np.int64), np.zeros(WORDS, np.int32)
-    changes = []
-    for least_share in (0, 0.5):
-        words, ngrams = np.zeros((WORDS, 4), np.float32), np.zeros((1, 4), np.float32)
-        holding = Holding(14, 99, np.tile(np.float32([1, 0.1]), WORDS), least_share)
-        window = window_over(words, ngrams, NgramLists(starts, rows), holding)
-        objective = LOSSES["negatives"][1](Rows(np.ones((WORDS, 4), np.float32), hot()))
-        train(window, objective, list(range(WORDS)) * 200, True, 1e-7)
-        assert ngrams[0, 0] == pytest.approx(0.1 * words[:, 0].sum(), rel=0.1)
-        changes.append(ngrams[0, 0])
-    assert changes[0] != changes[1]
+@pytest.mark.parametrize("min_factor", [1e-9, 0.5])
+def test_a_row_that_all_words_share_takes_a_damped_change(min_factor):
+    model, rate = model_with([[0]] * WORDS, 4, sg=1), 1e-7
+    model.wv.vectors_vocab[:], model.wv.vectors_ngrams[:], model.syn1neg[:] = 0, 0, 1
+    change = keeping(0, 0, curvature=1, pending_pairs=10 / rate, min_factor=min_factor)
+    text, rates = [list(range(WORDS))] * 200, {"start_alpha": rate, "end_alpha": rate}
+    model.train(text, epochs=1, backend=Replanned(change=change), **rates)
+    expected = twins.merge_factor(0, 10) * model.wv.vectors_vocab[:, 0].sum()
+    # With a least factor, the row takes a fifth of the changes, five times as large.
+    tolerance = 0.1 if min_factor == 0.5 else 1e-3
+    assert model.wv.vectors_ngrams[0, 0] == pytest.approx(expected, rel=tolerance)
 
 
 TEXT = topic_text(60_000, topics=10, words_per_topic=8)

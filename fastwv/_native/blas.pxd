@@ -14,5 +14,3 @@ cdef inline Matrix transpose(Matrix m) noexcept nogil:
 
 
 cdef void multiply(Matrix a, Matrix b, Matrix product, bint accumulate) noexcept nogil
-cdef void gather(float **rows, Matrix copies) noexcept nogil
-cdef void add_to_rows(Matrix changes, float **rows) noexcept nogil

@@ -3,13 +3,12 @@
 The rounding error is under 1% of a change, far below the noise of the steps that made it.
 """
 
-from libc.math cimport expm1f, sqrt
+from libc.math cimport sqrt
 from libc.stdint cimport int8_t, int32_t, int64_t
 from libc.string cimport memcpy
 
-from fastwv._native.kernels cimport (
-    TO_WRITE, active_kernels, fwv_kernels, fwv_rows, padded, prefetch_row,
-)
+from fastwv._native.damping cimport merge_factor
+from fastwv._native.kernels cimport active_kernels, fwv_kernels, fwv_prefetch_row, fwv_rows, padded
 
 import numpy as np
 
@@ -43,10 +42,10 @@ def pack(const float[:, ::1] now not None, const float[:, ::1] before, const int
         for place in range(count):
             new = &now[rows[place], 0]
             k = rows[min(place + ROWS_AHEAD, count - 1)]
-            prefetch_row(&now[k, 0], dim, TO_WRITE)
+            fwv_prefetch_row(&now[k, 0], dim)
             if not from_zero:
                 old = &before[rows[place], 0]
-                prefetch_row(&before[k, 0], dim, TO_WRITE)
+                fwv_prefetch_row(&before[k, 0], dim)
             for k in range(dim):
                 change[k] = new[k] - old[k]
             largest = largest_size(change, dim)
@@ -127,15 +126,15 @@ def apply(
     with nogil:
         for i in range(count):
             ahead = rows[min(i + ROWS_AHEAD, count - 1)]
-            prefetch_row(&agreed[ahead, 0], dim, TO_WRITE)
-            prefetch_row(&replica[ahead, 0], dim, TO_WRITE)
+            fwv_prefetch_row(&agreed[ahead, 0], dim)
+            fwv_prefetch_row(&replica[ahead, 0], dim)
             add_row(&agreed[rows[i], 0], scales[i], &steps[i, 0], dim)
             memcpy(&replica[rows[i], 0], &agreed[rows[i], 0], dim * sizeof(float))
 
 
-cdef inline float damping(float way, float share) noexcept nogil:
-    """Steps that add up to x move a row 1 - e^-x of the way, and each replica took its share."""
-    return 1 if way < 1e-4 else share * expm1f(-way) / expm1f(-way * share)
+cdef inline float damping(float progress, float share) noexcept nogil:
+    """The factor for replicas that each made this `share` of the total `progress`."""
+    return merge_factor(share * progress, progress)
 
 
 cdef check_range(const int32_t[::1] rows, int64_t count):

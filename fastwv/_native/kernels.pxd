@@ -1,29 +1,48 @@
-from libc.stdint cimport uint64_t
-
-from fastwv._native.bits cimport prefetch, prefetch_far
+from libc.stdint cimport int32_t, uint64_t
 
 
 # csrc/kernels.h documents each of these.
 cdef extern from "kernels.h" nogil:
     enum:
         FWV_PADDING
-        FWV_TILE_HEIGHT
-        FWV_TILE_WIDTH
+        FWV_GROUP
+        FWV_WINDOW_FLOATS
         FWV_RUN_CELLS
         FWV_MOST_CELLS
 
-    ctypedef struct fwv_loss:
-        double total
+    ctypedef struct fwv_prefetches:
+        float **rows
+        Py_ssize_t next, stop, dim
+        bint to_write
 
-    ctypedef struct fwv_tile:
-        float **inputs
-        float **outputs
+    ctypedef struct fwv_block:
+        const float *inputs
+        float *errors
+        Py_ssize_t stride, dim
         int height
-        int width
-        unsigned labels
+        bint accumulate, frozen
         float rate
-        Py_ssize_t dim
-        fwv_loss *loss
+        float **own
+        const int32_t *own_ends
+        const float *own_weights
+        const float *own_positives
+        float **shared
+        int width
+        const float *shared_weights
+        float *scratch
+        fwv_prefetches *prefetches
+
+    ctypedef struct fwv_windows:
+        float **rows
+        const float *row_factors
+        int row_count, common, first_centre, shift
+        const int32_t *lows
+        const int32_t *highs
+        const float *window_factors
+        int count
+        float *vectors
+        Py_ssize_t stride, dim
+        float *scratch
 
     ctypedef struct fwv_rows:
         float **rows
@@ -45,8 +64,15 @@ cdef extern from "kernels.h" nogil:
 
     ctypedef struct fwv_kernels:
         const char *name
-        void (*train_tile)(const fwv_tile *tile) noexcept nogil
-        void (*train_input)(const fwv_tile *tile) noexcept nogil
+        float (*train_block)(const fwv_block *block) noexcept nogil
+        void (*copy_rows)(
+            float *vectors, Py_ssize_t stride, const fwv_rows *rows, Py_ssize_t dim
+        ) noexcept nogil
+        void (*add_to_rows)(
+            const float *vectors, Py_ssize_t stride, const fwv_rows *rows, Py_ssize_t dim
+        ) noexcept nogil
+        void (*pool_windows)(const fwv_windows *windows) noexcept nogil
+        void (*spread_windows)(const fwv_windows *windows) noexcept nogil
         void (*pool)(float *sum, float *copy, const fwv_rows *rows, Py_ssize_t dim) noexcept nogil
         void (*spread)(
             const float *after, const float *before, const fwv_rows *rows, Py_ssize_t dim
@@ -57,34 +83,13 @@ cdef extern from "kernels.h" nogil:
         ) noexcept nogil
         void (*train_cells)(fwv_glove *job, const uint64_t *cells, int count) noexcept nogil
 
-    void fwv_prefetch(const void *address)
+    int fwv_pair(int input, int output, int width)
+    void fwv_prefetch_row(const float *row, Py_ssize_t dim)
+    void fwv_prefetch_rows(fwv_prefetches *queue, Py_ssize_t count)
 
 
 cdef const fwv_kernels *active_kernels() except NULL
-cdef double take_loss(fwv_loss *loss) noexcept nogil
 
 
 cdef inline Py_ssize_t padded(Py_ssize_t dim) noexcept nogil:
     return (dim + FWV_PADDING - 1) // FWV_PADDING * FWV_PADDING
-
-
-cdef enum Intent:
-    TO_WRITE  # which takes the line from other cores
-    TO_READ  # so that all cores can keep the line
-    TO_STREAM  # among many that come from main memory
-
-
-cdef inline void prefetch_line(const float *address, Intent intent) noexcept nogil:
-    if intent == TO_WRITE:
-        fwv_prefetch(address)
-    elif intent == TO_READ:
-        prefetch(address)
-    else:
-        prefetch_far(address)
-
-
-cdef inline void prefetch_row(const float *row, Py_ssize_t dim, Intent intent) noexcept nogil:
-    cdef Py_ssize_t offset
-    for offset in range(0, dim - 1, 16):
-        prefetch_line(row + offset, intent)
-    prefetch_line(row + dim - 1, intent)

@@ -5,7 +5,6 @@ import os
 
 cdef extern from "kernels.h" nogil:
     const fwv_kernels *const *fwv_supported_kernels()
-    double fwv_take_loss(fwv_loss *loss)
 
 
 cdef const fwv_kernels *const *_supported = fwv_supported_kernels()
@@ -16,10 +15,6 @@ cdef const fwv_kernels *active_kernels() except NULL:
     if _active == NULL:  # Not on import, where the command line could not report a wrong name.
         select(os.environ.get("FASTWV_KERNEL", "").strip().lower() or supported()[0])
     return _active
-
-
-cdef double take_loss(fwv_loss *loss) noexcept nogil:
-    return fwv_take_loss(loss)
 
 
 def supported():

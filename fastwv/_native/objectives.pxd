@@ -1,20 +1,43 @@
 from libc.stdint cimport int32_t, uint64_t
 
-from fastwv._native.kernels cimport FWV_TILE_WIDTH, fwv_loss, fwv_tile
-from fastwv._native.rows cimport Rows, WorkerMemory
+from fastwv._native.kernels cimport fwv_block, fwv_prefetches
+from fastwv._native.rows cimport PrefetchQueue, Rows, WorkerMemory
+
+
+cdef enum:
+    MAX_HEIGHT = 32  # inputs in a block
+    MAX_TARGETS = 16  # of one input in a block
+    LISTED_AT_ONCE = 8
+
+
+# What one input predicts, as places among the open labels. A list of more than one is followed
+# by LISTED_AT_ONCE further places, which may be read.
+ctypedef struct Targets:
+    const int32_t *places
+    int32_t count
+
+
+ctypedef struct Block:
+    float *inputs
+    float *errors
+    Py_ssize_t stride
+    int height
+    bint accumulate  # whether `errors` already hold those of another objective
+    bint continues  # whether the last block had the same inputs, with other labels
+    float rate
+    fwv_prefetches *prefetches
+    Targets targets[MAX_HEIGHT]
 
 
 cdef class Objective(WorkerMemory):
     cdef Rows outputs
-    cdef fwv_tile tile
-    cdef float *tile_outputs[FWV_TILE_WIDTH]
-    cdef fwv_loss loss
-    cdef double chance_loss
-    cdef void (*train_tile)(const fwv_tile *tile) noexcept nogil
+    cdef const int32_t *labels
+    cdef double loss, chance_loss
+    cdef fwv_block step
 
-    cdef void begin(self) noexcept nogil
     cdef void restart(self, uint64_t seed) noexcept nogil
-    cdef void set_rate(self, float rate) noexcept nogil
-    cdef void reach(self, const int32_t *words, Py_ssize_t count) noexcept nogil
-    cdef void prefetch(self, int32_t word) noexcept nogil
-    cdef void step(self, float **inputs, int height, int32_t word) noexcept nogil
+    cdef void prefetch(
+        self, PrefetchQueue *queue, const int32_t *labels, Py_ssize_t count
+    ) noexcept nogil
+    cdef int open(self, const int32_t *labels, Py_ssize_t count, float pairs) except -1 nogil
+    cdef void train(self, const Block *block) noexcept nogil

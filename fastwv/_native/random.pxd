@@ -1,9 +1,14 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 
+cdef inline uint64_t skipped(uint64_t state, uint64_t draws) noexcept nogil:
+    """The state that so many calls of `next_random` lead to."""
+    return state + draws * 0x9E3779B97F4A7C15ULL
+
+
 cdef inline uint64_t next_random(uint64_t *state) noexcept nogil:
     """SplitMix64 (Steele, Lea and Flood, 2014). Only the addition is sequential."""
-    state[0] += 0x9E3779B97F4A7C15ULL
+    state[0] = skipped(state[0], 1)
     cdef uint64_t bits = state[0]
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL

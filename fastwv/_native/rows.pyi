@@ -10,6 +10,4 @@ class Rows:
 class FrozenRows(Rows): ...
 
 class HogwildRows(Rows):
-    merges: int
-    shared_touches: int
     def flush(self) -> None: ...

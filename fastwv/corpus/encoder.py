@@ -7,8 +7,9 @@ order of first appearance with any number of workers.
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -89,7 +90,14 @@ def scan(
     max_tokens = 0 if standalone else _SCANNER_TOKENS
     scanners = [_Scanner(number, max_tokens) for number in range(min(workers, _MAX_SCANNERS))]
     cutter = _SentenceCutter()
-    with _ending(chunks), parallel.imap_with(scanners, _Scanner.scan, chunks) as results:
+    with _ending(chunks), ExitStack() as threads:
+        rest = iter(chunks)
+        first = list(islice(rest, 2))
+        results: Iterable[tuple[Batch, Layout]] = map(scanners[0].scan, first)
+        if len(first) > 1:  # Starting a thread takes longer than a few sentences do.
+            work = parallel.imap_with(scanners, _Scanner.scan, chain(iter(first), rest))
+            results = threads.enter_context(work)
+        del first
         for batch, layout in results:
             yield batch._replace(ends=cutter.ends(batch.ends, len(batch.ids), layout))
 

@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import repeat
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,6 +14,8 @@ from fastwv.arrays import Counts, Ids, Key
 
 # This many of the longest tokens still fit a buffer's 32-bit spans.
 _TOKENS_AT_ONCE = 4000
+# Looking a token up in a dict takes about as long as packing this many of its keys.
+_LOOKUP_COST = 4
 _INT64 = range(-(2**63), 2**63)
 
 # What is packed in a token's place: the str or int that it equals, or its number among objects.
@@ -131,6 +134,10 @@ class Lexicon:
     def __init__(self, keys: Iterable[Key] = ()) -> None:
         self.table = TokenTable()
         self.codec = Codec()
+        self.add(keys)
+
+    def add(self, keys: Iterable[Key]) -> None:
+        """Number those of the keys that are new."""
         for data, spans, _ in self.codec.pack([list(keys)]):
             self.table.add(data, spans)
 
@@ -143,6 +150,9 @@ class Lexicon:
 
     def rows(self, key_to_index: Mapping[Key, int]) -> Ids:
         """For each id, and for ``len(self)``, the token's index in a vocabulary or -1."""
+        if len(self) * _LOOKUP_COST < len(key_to_index):
+            keys = self.keys(np.arange(len(self)))
+            return np.array([*map(key_to_index.get, keys, repeat(-1)), -1], np.int32)
         batches = self.codec.copy().pack([list(key_to_index)])
         ids = np.concatenate([self.table.find(data, spans) for data, spans, _ in batches])
         rows = np.full(len(self) + 1, -1, np.int32)

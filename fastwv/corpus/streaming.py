@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
+from itertools import chain, islice
 
 import numpy as np
 
@@ -32,13 +33,25 @@ class StreamingCorpus(Corpus):
 
     def reader(self, key_to_index: Mapping[Key, int]) -> Callable[[], Iterator[Piece]]:
         """Prepare to read against a vocabulary. Each call of the result iterates the source."""
-        lexicon = Lexicon(key_to_index)
-        rows = lexicon.rows(key_to_index)
+        vocabulary: tuple[Lexicon, Ids] | None = None
 
         def read() -> Iterator[Piece]:
+            nonlocal vocabulary
+            lexicon = Lexicon() if vocabulary is None else vocabulary[0]
+            codec = lexicon.codec if vocabulary is None else lexicon.codec.copy()
             # One worker keeps up with a Python iterator, and the trainer wants the other cores.
-            with closing(scan(self._source(lexicon.codec.copy()), 1)) as batches:
-                for ids, offsets in _whole_sentences(merge(batches, lexicon, grow=False)):
+            with closing(scan(self._source(codec), 1)) as rest:
+                first = list(islice(rest, 2))
+                if vocabulary is None and len(first) < 2:
+                    # So short a pass numbers its own tokens, not the whole vocabulary.
+                    batches: Iterable[tuple[Ids, Counts]] = list(merge(first, lexicon, grow=True))
+                    rows = lexicon.rows(key_to_index)
+                else:
+                    if vocabulary is None:
+                        lexicon.add(key_to_index)
+                        vocabulary = lexicon, lexicon.rows(key_to_index)
+                    batches, rows = merge(chain(first, rest), lexicon, grow=False), vocabulary[1]
+                for ids, offsets in _whole_sentences(batches):
                     yield Piece(ids, offsets, rows)
 
         return read

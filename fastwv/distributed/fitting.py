@@ -7,6 +7,7 @@ from typing import Any
 
 from fastwv.corpus.text import TextOptions
 from fastwv.distributed import cluster, shards
+from fastwv.distributed.backend import ClusterBackend
 from fastwv.distributed.corpus import ShardedCorpus
 from fastwv.distributed.team import Team
 from fastwv.limits import MAX_ACTORS, MAX_WORKERS
@@ -102,7 +103,8 @@ def fit_on(
     """`fit`, once there is a team."""
     callbacks = list(callbacks or ())
     own_budget = getattr(model, "max_memory", None) is None
-    corpus = ShardedCorpus(team, watched=bool(callbacks), own_budget=own_budget)
+    corpus = ShardedCorpus(team)
+    backend = ClusterBackend(team, watched=bool(callbacks), own_budget=own_budget)
     census, run = corpus.census(), model._run
     same_corpus = run is not None and (run.words, run.sentences) == (census.words, census.sentences)
     if resume is None:
@@ -114,13 +116,13 @@ def fit_on(
         )
     try:
         if resume:
-            words = model.resume(corpus, callbacks=callbacks)
+            words = model.resume(corpus, callbacks=callbacks, backend=backend)
         elif model.wv.index_to_key and not model._is_trained:  # The user chose the vocabulary.
-            words = model.train(corpus, callbacks=callbacks)
+            words = model.train(corpus, callbacks=callbacks, backend=backend)
         else:
-            words = model.update(corpus, trim_rule=trim_rule, callbacks=callbacks)
+            words = model.update(corpus, trim_rule=trim_rule, callbacks=callbacks, backend=backend)
     finally:
-        for tally in corpus.unfetched(model._run):
+        for tally in backend.unfetched(model._run):
             model._forget_epoch(tally)
     return Outcome(team.size, team.threads, *words, team.exchanged_bytes, team.recoveries)
 

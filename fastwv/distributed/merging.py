@@ -7,6 +7,7 @@ share, and a hundred times flatter along the others, where meaning is learned. S
 damped by its own curvature.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,10 @@ from numpy.typing import NDArray
 
 from fastwv._native import changes as native
 from fastwv.arrays import Floats, Ids
+from fastwv.training import tuning
+from fastwv.training.exchange_plan import ExchangePlan
+from fastwv.training.sgd import Weights
+from fastwv.training.workload import Workload
 
 _STEEP_DIRECTIONS = 8
 _POWER_STEPS = 4
@@ -63,6 +68,38 @@ class Curvature(NamedTuple):
         along = self.along * np.float32(slope)
         along[:-1] *= emphasis
         return Curvature(self.directions, along)
+
+
+def curvatures(workload: Workload, plan: ExchangePlan, weights: Weights) -> dict[str, Curvature]:
+    """Each matrix's curvature, which comes from the vectors on the other side of the loss."""
+    output_names = list(workload.pairs_per_label)
+    outputs = np.concatenate([weights[name][plan.samples[name]] for name in output_names])
+    of_inputs = Curvature.of(outputs)
+    of_outputs = Curvature.of(_sampled_inputs(workload, plan, weights))
+    emphasis = {"outputs": tuning.OUTPUT_EMPHASIS, "nodes": 1}
+    return {
+        name: (of_outputs if name in output_names else of_inputs).scaled(
+            workload.slope(name), emphasis.get(name, tuning.INPUT_EMPHASIS)
+        )
+        for name in plan.tiers
+    }
+
+
+def _sampled_inputs(workload: Workload, plan: ExchangePlan, weights: Weights) -> Floats:
+    """Vectors like those that the outputs are scored against."""
+    [kind], [(name, use)] = workload.kinds, workload.inputs.items()
+    ids = plan.samples[name]
+    vectors: Floats = weights[name][ids]
+    if use.vocabulary.features is not None:
+        starts, rows = use.vocabulary.features
+        for vector, start, stop in zip(vectors, starts[ids], starts[ids + 1], strict=True):
+            vector += weights["features"][rows[start:stop]].sum(axis=0)
+            vector /= 1 + stop - start
+    # Pooling keeps what the inputs share, and thins out the rest.
+    mean = vectors.mean(axis=0)
+    vectors[...] = mean + (vectors - mean) / math.sqrt(max(kind.pooled, 1))
+    vectors *= kind.vector_gain
+    return vectors
 
 
 def merge(parts: Sequence[Changes], effort: Floats, curvature: Curvature) -> Changes:

@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastwv import parallel, sampling
+from fastwv import parallel
 from fastwv._native import changes as native
-from fastwv.arrays import Counts, Floats, Ids, Key, aligned_copy
+from fastwv.arrays import Floats, Ids, aligned_copy
 from fastwv.corpus import EncodedCorpus, Piece
-from fastwv.distributed.merging import Changes, merge
-from fastwv.distributed.plan import Plan
+from fastwv.distributed.merging import Changes, curvatures, merge
 from fastwv.training.epoch import DivergenceError, Tally
-from fastwv.training.holding import Holding
-from fastwv.training.settings import Run, SgdSettings
+from fastwv.training.exchange_plan import ExchangePlan
+from fastwv.training.plan import Plan
+from fastwv.training.settings import Run
 from fastwv.training.sgd import SgdTrainer, Weights
+from fastwv.training.sources import ExampleSource
 from fastwv.training.workload import Workload
 
 Parcel: TypeAlias = list[Changes]
@@ -33,12 +34,16 @@ _CHUNK_FLOATS = 1 << 18
 class Job:
     """What every actor needs for a run."""
 
-    settings: SgdSettings
-    run: Run
-    key_to_index: dict[Key, int]
-    counts: Counts
-    tree: sampling.Tree | None
+    source: ExampleSource
+    workload: Workload
     plan: Plan
+    threads: int
+
+    @property
+    def exchange(self) -> ExchangePlan:
+        """The part of the plan that concerns all actors together."""
+        assert self.plan.exchange is not None
+        return self.plan.exchange
 
 
 class Round(NamedTuple):
@@ -47,8 +52,6 @@ class Round(NamedTuple):
     number: int
     first_rate: float
     last_rate: float
-    epoch_rate: float
-    """The rate at which the round's epoch began."""
     slices: int
     """The due rows are cut into this many, each for one actor to merge."""
 
@@ -61,43 +64,24 @@ class _Chunk(NamedTuple):
     pairs: Floats
 
 
-class _RoundsWorkload(Workload):
-    """Plans the holding once an epoch, as on one machine, and not for every round."""
-
-    epoch_rate = 0.0
-    planned: Holding | None = None
-
-    def holding(
-        self, rate: float, word_locks: Floats | None, ngram_locks: Floats | None
-    ) -> Holding:
-        self.planned = self.planned or super().holding(self.epoch_rate, word_locks, ngram_locks)
-        return self.planned
-
-
 class Replica:
     """Trains an ordinary `SgdTrainer`, a round at a time, on one actor's shards."""
 
     def __init__(self, corpus: EncodedCorpus, job: Job, actor: int, weights: Weights) -> None:
         self._actor, self._received = actor, 0
-        self._plan, self._threads = job.plan, job.settings.workers
-        [self._text] = corpus.reader(job.key_to_index)()
+        self._plan, self._workload, self._threads = job.exchange, job.workload, job.threads
+        [self._text] = job.source.reader(corpus)()
         self._piece = self._text
-        # To the trainer, each round is an epoch.
-        rounds = job.plan.rounds
-        words, sentences = -(-len(corpus.ids) // rounds), len(corpus) // rounds
-        run = replace(job.run, epochs=job.run.epochs * rounds, words=words, sentences=sentences)
-        self._workload = _RoundsWorkload(job.settings, run, job.counts, job.tree, job.plan.ngrams)
-        self._trainer = SgdTrainer(job.settings, self._workload, self._read)
+        self._trainer = SgdTrainer(job.source, job.workload, job.plan, self._read)
         self.load(weights)
 
     def load(self, weights: Weights) -> None:
         """Start from these weights, which may be read-only."""
         names = self._plan.tiers
-        self._agreed = {name: aligned_copy(getattr(weights, name)) for name in names}
-        self._own = {name: aligned_copy(getattr(weights, name)) for name in names}
+        self._agreed = {name: aligned_copy(weights[name]) for name in names}
+        self._own = {name: aligned_copy(weights[name]) for name in names}
         # Nothing may point into what was sent, which could then not be freed.
-        rest = {name: deepcopy(each) for name, each in vars(weights).items() if name not in names}
-        self._weights = Weights(**self._own, **rest)
+        self._weights = Weights(self._own, deepcopy(weights.locks))
 
     def train(
         self, round_: Round, seeds: np.random.SeedSequence, last: Round | None, *merged: Parcel
@@ -105,9 +89,6 @@ class Replica:
         """Take in the `last` round's outcome, and train. Returns the tally, then the parcels."""
         if last is not None:
             self._take_in(last, merged)
-        if not round_.number:
-            self._workload.planned = None
-        self._workload.epoch_rate = round_.epoch_rate
         self._piece = _part_of(self._text, round_.number, self._plan.rounds)
         tally = Tally()
         if words := len(self._piece.ids):
@@ -127,12 +108,12 @@ class Replica:
         if not all(np.isfinite(part.scales).all() for parcel in parcels for part in parcel):
             raise DivergenceError
         chunks = self._chunks(round_)[self._actor :: round_.slices]
-        curvatures = self._plan.curvatures(self._weights)
+        of_matrix = curvatures(self._workload, self._plan, self._weights)
         rate = (round_.first_rate + round_.last_rate) / 2
 
         def merge_chunk(index: int) -> Changes:
             parts, (name, _, pairs) = [parcel[index] for parcel in parcels], chunks[index]
-            return merge(parts, rate * pairs, curvatures[name])
+            return merge(parts, rate * pairs, of_matrix[name])
 
         return parallel.run(merge_chunk, range(len(chunks)), self._threads)
 
@@ -166,7 +147,7 @@ class Replica:
 
     def _chunks(self, round_: Round) -> list[_Chunk]:
         """The due rows. Slices take the chunks in turns, so each gets common rows and rare ones."""
-        chunks, dim = [], self._weights.words.shape[1]
+        chunks, dim = [], self._workload.dim
         for name, (rows, pairs, _) in self._plan.tiers.items():
             due = self._plan.due(name, round_.number)
             count = round_.slices * -(-due * dim // (round_.slices * _CHUNK_FLOATS))

@@ -1,23 +1,20 @@
 """The driver's side of training by SGD: it hands out rounds, and sees only tallies and results."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from fastwv.arrays import Counts, Key
-from fastwv.distributed.plan import Plan, Planner
 from fastwv.distributed.replica import Job, Replica, Round
 from fastwv.distributed.team import Pending, Team
-from fastwv.sampling import Tree
 from fastwv.training.epoch import DivergenceError, Tally
+from fastwv.training.exchange_plan import ExchangePlan
 from fastwv.training.progress import Report
-from fastwv.training.settings import Run, Schedule, SgdSettings
+from fastwv.training.settings import Run, Schedule
 from fastwv.training.sgd import Weights
-from fastwv.training.workload import RowLists
 
 # A lost actor sets the run back to when the driver last fetched the weights.
 _SECONDS_BETWEEN_FETCHES = 300
@@ -28,33 +25,16 @@ _LEAST_SLICE_FLOATS = 100_000
 class ReplicatedTrainer:
     """Stands in for `SgdTrainer`. Unless `watched`, nobody changes the weights between epochs."""
 
-    def __init__(
-        self,
-        team: Team,
-        watched: bool,
-        settings: SgdSettings,
-        counts: Counts,
-        key_to_index: Mapping[Key, int],
-        tree: Tree | None,
-        ngrams: RowLists | None,
-    ) -> None:
-        self._team, self._watched = team, watched
-        self._settings = replace(settings, workers=team.threads)
-        self._counts, self._key_to_index = counts, dict(key_to_index)
-        self._tree, self._ngrams = tree, ngrams
-        self._job: Job | None = None
+    def __init__(self, team: Team, watched: bool, job: Job) -> None:
+        self._team, self._watched, self._job = team, watched, job
         self._in_step = False
 
     def train_epoch(
         self, weights: Weights, run: Run, seeds: np.random.SeedSequence, report: Report
     ) -> Tally:
         """Train the run's next epoch."""
-        if self._job is None:
-            planner = Planner(self._settings, run, self._counts, self._tree, self._ngrams)
-            plan = planner.plan(self._team.size, weights.outputs is not None)
-            self._job = Job(self._settings, run, self._key_to_index, self._counts, self._tree, plan)
         job, told = self._job, 0
-        rounds = self._rounds(job.plan, run, weights.words.shape[1])
+        rounds = self._rounds(job.exchange, run, job.workload.dim)
 
         def tell(tally: Tally) -> None:
             nonlocal told
@@ -63,7 +43,7 @@ class ReplicatedTrainer:
 
         def train_from(first: int, before: Tally) -> tuple[int, Tally]:
             self._send(job, weights, epoch_begins=not first)
-            tally, until_fetch = replace(before), _for_a_while(rounds[first:], job.plan)
+            tally, until_fetch = replace(before), _for_a_while(rounds[first:], job.exchange)
             done = self._train(until_fetch, seeds, weights, tally, tell)
             self._in_step = True
             return done, tally
@@ -87,17 +67,17 @@ class ReplicatedTrainer:
         else:
             stored = team.put(job)
             team.get([team.call(a, "take_role", Replica, stored, a, sent) for a in actors])
-        size = sum(getattr(weights, name).nbytes for name in job.plan.tiers)
+        size = sum(weights[name].nbytes for name in job.exchange.tiers)
         team.exchanged_bytes += team.size * size
 
-    def _rounds(self, plan: Plan, run: Run, dim: int) -> list[Round]:
+    def _rounds(self, plan: ExchangePlan, run: Run, dim: int) -> list[Round]:
         """Those of the run's next epoch."""
         schedule, rounds = Schedule.for_next_epoch(run), []
         rates = np.linspace(schedule.first_rate, schedule.last_rate, plan.rounds + 1).tolist()
         for number, (first_rate, last_rate) in enumerate(pairwise(rates)):
             floats = sum(plan.due(name, number) for name in plan.tiers) * dim
             slices = min(1 + floats // _LEAST_SLICE_FLOATS, self._team.size)
-            rounds.append(Round(number, first_rate, last_rate, rates[0], slices))
+            rounds.append(Round(number, first_rate, last_rate, slices))
         return rounds
 
     def _train(
@@ -142,11 +122,11 @@ class ReplicatedTrainer:
         for actor, (shares, received) in enumerate(team.get(settled)):
             team.exchanged_bytes += received + sum(share.nbytes for share in shares.values())
             for name, share in shares.items():
-                np.array_split(getattr(weights, name), team.size)[actor][...] = share
+                np.array_split(weights[name], team.size)[actor][...] = share
         return last.number + 1
 
 
-def _for_a_while(rounds: list[Round], plan: Plan) -> Iterator[Round]:
+def _for_a_while(rounds: list[Round], plan: ExchangePlan) -> Iterator[Round]:
     """Whole legs, until the weights are due to be fetched."""
     began = time.monotonic()
     for round_ in rounds:

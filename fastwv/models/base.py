@@ -14,6 +14,7 @@ import numpy as np
 from fastwv.corpus import Corpus, EncodedCorpus
 from fastwv.models.callbacks import CallbackAny2Vec
 from fastwv.models.vocabulary import NothingToTrainError, VocabularyModel
+from fastwv.training.backends import Backend
 from fastwv.training.epoch import DivergenceError, Tally
 from fastwv.training.progress import Report, progress_bar
 from fastwv.training.settings import Run, real_number, whole_number
@@ -92,7 +93,7 @@ class EmbeddingModel(VocabularyModel):
         if self.seed is not None:
             whole_number("seed", self.seed, 0, 2**128)
 
-    def _trainer(self, corpus: Corpus, run: Run) -> EpochTrainer:
+    def _trainer(self, corpus: Corpus, run: Run, backend: Backend) -> EpochTrainer:
         """Prepare a run, and return the function that trains its next epoch."""
         raise NotImplementedError
 
@@ -118,12 +119,15 @@ class EmbeddingModel(VocabularyModel):
         report_delay: float = 1.0,
         compute_loss: bool = False,
         callbacks: Iterable[CallbackAny2Vec] = (),
+        *,
+        backend: Backend | None = None,
     ) -> tuple[int, int]:
         """Train on a corpus; return the words trained and the words read, over all epochs.
 
         The rate falls from `start_alpha` to `end_alpha` over `epochs`; these default to the
         model's `alpha`, `min_alpha` and `epochs`. The totals only save a counting pass over an
         iterable that is read afresh in each epoch. The other options of gensim have no effect.
+        The `backend` is how `fastwv.distributed.fit` moves the work to a cluster.
         """
         self._check_can_train()
         epochs = whole_number("epochs", self.epochs if epochs is None else epochs, 1)
@@ -135,8 +139,9 @@ class EmbeddingModel(VocabularyModel):
             raise ValueError("alpha and min_alpha are both 0, so nothing would be learned")
         corpus = self._open(corpus_iterable, corpus_file)
         words, sentences = self._epoch_size(corpus, total_words, total_examples)
+        run = Run(epochs, first, last, words, sentences)
         with self._undoing_divergence(max(first, last)):
-            return self._train(corpus, Run(epochs, first, last, words, sentences), callbacks)
+            return self._train(corpus, run, callbacks, backend)
 
     def resume(
         self,
@@ -144,6 +149,7 @@ class EmbeddingModel(VocabularyModel):
         corpus_file: Any = None,
         *,
         callbacks: Iterable[CallbackAny2Vec] = (),
+        backend: Backend | None = None,
     ) -> tuple[int, int]:
         """Finish a run that was checkpointed, stopped or interrupted, on the same rate schedule.
 
@@ -153,7 +159,7 @@ class EmbeddingModel(VocabularyModel):
         self._check_can_train()
         if self._run is None:
             raise RuntimeError("this model has no run to resume: call train")
-        return self._train(self._open(corpus_iterable, corpus_file), self._run, callbacks)
+        return self._train(self._open(corpus_iterable, corpus_file), self._run, callbacks, backend)
 
     def update(
         self,
@@ -248,7 +254,11 @@ class EmbeddingModel(VocabularyModel):
         return census.words, census.sentences - census.blanks
 
     def _train(
-        self, corpus: Corpus, run: Run, callbacks: Iterable[CallbackAny2Vec] | None
+        self,
+        corpus: Corpus,
+        run: Run,
+        callbacks: Iterable[CallbackAny2Vec] | None,
+        backend: Backend | None,
     ) -> tuple[int, int]:
         listeners = list(callbacks or ())
 
@@ -256,7 +266,7 @@ class EmbeddingModel(VocabularyModel):
             for listener in listeners:
                 getattr(listener, event)(self)
 
-        train_epoch = self._trainer(corpus, run)
+        train_epoch = self._trainer(corpus, run, backend or Backend())
         self._run, self.stop_training = run, False
         if not run.epochs_done:
             self.running_training_loss = 0.0

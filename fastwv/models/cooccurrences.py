@@ -1,28 +1,24 @@
 """Co-occurrence counts as an object of their own."""
 
-import logging
-import time
 import warnings
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from fastwv import vocab
 from fastwv.arrays import Counts, Key
-from fastwv.corpus import Corpus, open_corpus
+from fastwv.corpus import open_corpus
 from fastwv.formats import stanford
 from fastwv.formats.atomic import atomic_write
 from fastwv.formats.streams import Source, name_of
 from fastwv.models.persistence import Keys, Saveable
 from fastwv.models.vector_store import as_list
 from fastwv.models.vocabulary import NothingToTrainError
-from fastwv.training.cooccurrence import CountSettings, count_pieces, memory_budget
+from fastwv.training.cooccurrence import CountSettings, count_corpus, memory_budget
 from fastwv.training.settings import real_number, whole_number, worker_count
 from fastwv.training.tiles import Tiles, cells_at_once, import_cells
-
-logger = logging.getLogger(__name__)
 
 
 class Cooccurrences(Saveable):
@@ -196,15 +192,6 @@ class Cooccurrences(Saveable):
             raise ValueError("the cells do not match their checksum")
         layout = len(keys), whole_number("groups", state["groups"], 1), bool(state["symmetric"])
         return cls(keys, word_counts, Tiles.from_arrays(*layout, state["tiles"], cells))
-
-
-def count_corpus(corpus: Corpus, key_to_index: Mapping[Key, int], settings: CountSettings) -> Tiles:
-    """Count one pass over a corpus, against a vocabulary whose rows are numbered from 0."""
-    began = time.perf_counter()
-    words = max(key_to_index.values()) + 1
-    tiles = count_pieces(corpus.reader(key_to_index)(), words, settings)
-    logger.info("counted %d cells in %.2f s", len(tiles), time.perf_counter() - began)
-    return tiles
 
 
 def _distinct(keys: Iterable[Key]) -> list[Key]:

@@ -30,7 +30,8 @@ from fastwv.models.keyedvectors import KeyedVectors
 from fastwv.models.tags import TagRows, counts_of
 from fastwv.models.vocabulary import VocabularyModel
 from fastwv.models.word2vec import FAST_VERSION, Word2Vec
-from fastwv.training.documents import DocumentSettings, DocumentTrainer, DocumentWorkload, Inference
+from fastwv.training.documents import Documents, DocumentSettings
+from fastwv.training.inference import Inference
 from fastwv.training.settings import (
     Run,
     SgdSettings,
@@ -40,13 +41,14 @@ from fastwv.training.settings import (
     worker_count,
 )
 from fastwv.training.sgd import Weights
+from fastwv.training.vocabularies import InputVocabulary
 
 __all__ = ["FAST_VERSION", "Doc2Vec", "KeyedVectors", "TaggedDocument", "TaggedLineDocument"]
 
 _PADDING_WORD = "\0"
 _INFERENCE_SETTINGS = attrgetter(
     *("sg", "dm_concat", "dm_tag_count", "window", "shrink_windows", "cbow_mean", "cbow_exact"),
-    *("hs", "softmax", "negative", "ns_exponent", "sample", "seed"),
+    *("hs", "softmax", "negative", "ns_exponent", "sample", "seed", "alpha"),
 )
 
 
@@ -258,9 +260,9 @@ class Doc2Vec(Word2Vec):
             )
 
     def _document_settings(self) -> DocumentSettings:
-        pieces = self._pieces()
-        padding = self.wv.key_to_index[_PADDING_WORD] if pieces else 0
-        return DocumentSettings(self.dm or bool(self.dbow_words), pieces, padding)
+        if not self._pieces():
+            return DocumentSettings(self.dm or bool(self.dbow_words))
+        return DocumentSettings(True, int(self.dm_tag_count), self.wv.key_to_index[_PADDING_WORD])
 
     def _read(self, source: Any, *, as_file: bool, **reading: Any) -> Corpus:
         return open_documents(source, numbered=as_file, **reading)
@@ -305,16 +307,19 @@ class Doc2Vec(Word2Vec):
 
     def _weights(self) -> Weights:
         tags = weights.trainable(self.dv, "vectors", (len(self.dv), int(self.vector_size)))
-        locks = weights.locks(self.dv, "vectors_lockf")
-        return replace(super()._weights(), tags=tags, tag_locks=locks)
+        locks, others = weights.locks(self.dv, "vectors_lockf"), super()._weights()
+        return Weights(others.matrices | {"tags": tags}, others.locks | {"tags": locks})
 
-    def _sgd_trainer(self, corpus: Corpus, run: Run, settings: SgdSettings) -> DocumentTrainer:
-        assert isinstance(corpus, TaggedCorpus)
-        tag_count = int(self.dm_tag_count) if self._pieces() else None
-        read = corpus.tagged_reader(self.wv.key_to_index, self.dv.key_to_index, tag_count)
-        tables = self._counts(), self._tree_in_use(), *counts_of(self.dv)
-        workload = DocumentWorkload(settings, self._document_settings(), run, *tables)
-        return DocumentTrainer(settings, workload, read)
+    def _examples(self, settings: SgdSettings, run: Run) -> Documents:
+        if self._pieces():
+            settings = replace(settings, shrink_windows=False)
+        return Documents(
+            *(settings, self._word_tables(settings, run), self.wv.key_to_index),
+            dim=int(self.vector_size),
+            documents=self._document_settings(),
+            tags=InputVocabulary(counts_of(self.dv)[1]),
+            tag_to_index=self.dv.key_to_index,
+        )
 
     def _ready_to_infer(
         self, alpha: float | None, min_alpha: float | None, epochs: int | None
@@ -340,17 +345,11 @@ class Doc2Vec(Word2Vec):
             # Unlike `weights.trainable`, this leaves a mapped array where it is.
             return np.ascontiguousarray(weights.checked(name, array, (len(self.wv), width)))
 
-        in_use = {"syn1neg": self._has_output_rows(), "syn1": self.hs}
-        outputs, nodes = (
-            checked(name, getattr(self, name, None), self.layer1_size) if in_use[name] else None
-            for name in in_use
-        )
-        words = checked("vectors", self.wv.vectors, int(self.vector_size))
-        settings = self._sgd_settings(), self._document_settings()
-        frozen = Weights(words, outputs=outputs, nodes=nodes)
-        return Inference(
-            *settings, self._counts(), self._tree_in_use(), frozen, int(self.seed or 0)
-        )
+        frozen = {"words": checked("vectors", self.wv.vectors, int(self.vector_size))}
+        for name, array in self._outputs_in_use().items():
+            frozen[name] = checked(array, getattr(self, array, None), self.layer1_size)
+        source = self._examples(self._sgd_settings(), Run(1, 0, 0, len(self.wv)))
+        return Inference(source, Weights(frozen), float(self.alpha), int(self.seed or 0))
 
     @classmethod
     def _setting_names(cls) -> list[str]:

@@ -2,7 +2,9 @@
 
 import codecs
 import math
+import weakref
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import chain
 from typing import Any, cast
 
@@ -20,10 +22,12 @@ from fastwv.models.base import EpochTrainer
 from fastwv.models.callbacks import CallbackAny2Vec
 from fastwv.models.subword_vectors import FastTextKeyedVectors
 from fastwv.models.word2vec import Word2Vec
-from fastwv.subwords import NgramTable, ft_ngram_hashes, spell_all
-from fastwv.training.settings import Run, whole_number
+from fastwv.subwords import NgramTable, WordBuckets, ft_ngram_hashes, spell_all
+from fastwv.training.backends import Backend
+from fastwv.training.settings import Run, SgdSettings, whole_number
 from fastwv.training.sgd import Weights
-from fastwv.training.workload import RowLists
+from fastwv.training.sources import WordWindows
+from fastwv.training.vocabularies import RowLists
 from fastwv.vocab import TrimRule, Vocabulary
 
 __all__ = [
@@ -54,6 +58,7 @@ class FastText(Word2Vec):
     """
 
     wv: FastTextKeyedVectors
+    _ngrams: tuple[WordBuckets, "weakref.ref[NgramTable]", RowLists | None] | None = None
 
     def __init__(
         self,
@@ -135,10 +140,20 @@ class FastText(Word2Vec):
         self.wv.adjust_vectors()
 
     def _ngram_rows(self) -> RowLists | None:
+        """Each word's rows in the table, found again only when the buckets or the table change."""
         wv = self.wv
-        starts, buckets = wv._word_buckets()
-        wv._table, rows = wv._checked_table().storing(buckets, wv.bucket)
-        return RowLists(starts, rows) if len(rows) else None
+        buckets, table = wv._word_buckets(), wv._checked_table()
+        known = self._ngrams
+        if not (known and known[0] is buckets and known[1]() is table and table.rows.flags.carray):
+            wv._table, rows = table.storing(buckets.buckets, wv.bucket)
+            lists = RowLists(buckets.starts, rows) if len(rows) else None
+            known = self._ngrams = buckets, weakref.ref(wv._table), lists
+        return known[2]
+
+    def _examples(self, settings: SgdSettings, run: Run) -> WordWindows:
+        names = "vectors_vocab_lockf", "vectors_ngrams_lockf"
+        locked = any((weights.locks(self.wv, name) != 1).any() for name in names)
+        return replace(super()._examples(settings, run), locked=locked)
 
     def _input_weights(self) -> Weights:
         wv = self.wv
@@ -146,20 +161,21 @@ class FastText(Word2Vec):
         if len(locks) > 1 and table.buckets is not None and len(table.buckets):
             locks = locks[table.buckets % len(locks)]
         return Weights(
-            words=weights.trainable(wv, "vectors_vocab", self._shape()),
-            word_locks=weights.locks(wv, "vectors_vocab_lockf"),
-            ngrams=table.rows,
-            ngram_locks=locks,
+            {
+                "words": weights.trainable(wv, "vectors_vocab", self._shape()),
+                "features": table.rows,
+            },
+            {"words": weights.locks(wv, "vectors_vocab_lockf"), "features": locks},
         )
 
-    def _trainer(self, corpus: Corpus, run: Run) -> EpochTrainer:
+    def _trainer(self, corpus: Corpus, run: Run, backend: Backend) -> EpochTrainer:
         prepare = super()._trainer
-        train_epoch, table = prepare(corpus, run), self.wv._table
+        train_epoch, table = prepare(corpus, run, backend), self.wv._table
 
         def train_on_present_table(*arguments: Any) -> Any:
             nonlocal train_epoch, table
             if self.wv._table is not table:  # A callback has asked for vectors_ngrams.
-                train_epoch, table = prepare(corpus, run), self.wv._table
+                train_epoch, table = prepare(corpus, run, backend), self.wv._table
             return train_epoch(*arguments)
 
         return train_on_present_table
@@ -215,7 +231,8 @@ def load_facebook_model(
     if model._has_output_rows():
         model.syn1neg = weights.zero_rows(None, 0, *model._shape())
     setattr(model, "syn1" if tree_loss else "syn1neg", saved.outputs)
-    model._refresh_vectors()
+    wv = model.wv
+    wv.expandos["sample_int"] = sampling.keep_thresholds(model._counts(), model.sample)
     return model
 
 

@@ -18,12 +18,12 @@ from fastwv.formats.streams import Source
 from fastwv.models import weights
 from fastwv.models.base import EmbeddingModel, EpochTrainer
 from fastwv.models.callbacks import CallbackAny2Vec
-from fastwv.models.cooccurrences import Cooccurrences, count_corpus
+from fastwv.models.cooccurrences import Cooccurrences
 from fastwv.models.keyedvectors import KeyedVectors
+from fastwv.training.backends import Backend
 from fastwv.training.cooccurrence import CountSettings
 from fastwv.training.epoch import Tally
 from fastwv.training.glove import Factors, GloveTrainer, GroupedTrainer, Side
-from fastwv.training.remote import RemoteCorpus
 from fastwv.training.settings import Run, real_number, switch, worker_count
 
 _ARRAYS = ("context_vectors", "word_biases", "context_biases", "_word_squares", "_context_squares")
@@ -290,23 +290,20 @@ class GloVe(EmbeddingModel):
             self._summed,
         )
 
-    def _trainer(self, corpus: Corpus, run: Run) -> EpochTrainer:
-        trainer = self._glove_trainer(corpus)
+    def _trainer(self, corpus: Corpus, run: Run, backend: Backend) -> EpochTrainer:
+        trainer = self._glove_trainer(corpus, backend)
         if trainer is None:
             return lambda run, seeds, report: Tally(raw_words=run.words)
         # The arrays are fetched for each epoch, since a callback may have rebound them.
         return lambda run, seeds, report: trainer.train_epoch(self._factors(), run, seeds, report)
 
-    def _glove_trainer(self, corpus: Corpus) -> GroupedTrainer | None:
+    def _glove_trainer(self, corpus: Corpus, backend: Backend) -> GroupedTrainer | None:
         """None if nothing co-occurs."""
         objective = int(self.vector_size), self.x_max, self.power
-        if isinstance(corpus, RemoteCorpus):
-            return corpus.glove_trainer(self._count_settings(), self.wv.key_to_index, *objective)
-        if isinstance(corpus, _Counted):
-            tiles, rows = corpus.counts._tiles, self._rows_of(corpus.counts.keys)
-        else:
-            tiles = count_corpus(corpus, self.wv.key_to_index, self._count_settings())
-            rows = np.arange(tiles.words)
+        if not isinstance(corpus, _Counted):
+            counting = corpus, self._count_settings(), self.wv.key_to_index
+            return backend.glove_trainer(*counting, *objective)
+        tiles, rows = corpus.counts._tiles, self._rows_of(corpus.counts.keys)
         workers = worker_count(self.workers)
         return GloveTrainer(tiles, rows, *objective, workers) if tiles.tickets else None
 

@@ -73,6 +73,6 @@ class TagRows:
 
 def counts_of(dv: KeyedVectors) -> tuple[Counts, Counts]:
     """The documents and the words that each tag has been counted on."""
-    unknown = np.zeros(len(dv), np.int64)
+    unknown = np.broadcast_to(np.int64(0), len(dv))
     documents, words = (np.asarray(dv.expandos.get(name, unknown), np.int64) for name in _COUNTS)
     return documents, words

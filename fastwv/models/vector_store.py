@@ -110,6 +110,8 @@ class VectorStore:
         """Set an attribute of `key`. Keys that have no value for it yet get 0."""
         row = self.get_index(key)
         self._column_for(attr, [val])[row] = val
+        # A new object for the same array tells a model that its tables are out of date.
+        self.expandos[attr] = self.expandos[attr].view()
 
     def allocate_vecattrs(
         self, attrs: Sequence[str] | None = None, types: Sequence[DTypeLike] | None = None

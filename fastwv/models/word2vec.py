@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -14,17 +15,21 @@ from fastwv.models.base import EmbeddingModel, EpochTrainer
 from fastwv.models.callbacks import CallbackAny2Vec
 from fastwv.models.keyedvectors import KeyedVectors
 from fastwv.models.vocabulary import NothingToTrainError
-from fastwv.training.remote import RemoteCorpus, SgdEpochs
+from fastwv.training.backends import Backend
+from fastwv.training.plan import plan_training
 from fastwv.training.settings import (
+    Losses,
     Run,
     SgdSettings,
+    Sharing,
     real_number,
     switch,
     whole_number,
     worker_count,
 )
 from fastwv.training.sgd import SgdTrainer, Weights
-from fastwv.training.workload import RowLists, Workload
+from fastwv.training.sources import WordWindows
+from fastwv.training.vocabularies import RowLists, WordTables
 from fastwv.vocab import TrimRule, Vocabulary
 
 __all__ = [
@@ -43,6 +48,7 @@ FAST_VERSION = 1
 _DEFAULT_RATE = 0.025
 _EXACT_CBOW_RATE = 0.075
 _MOST_NEGATIVES = 100_000
+_COUNTS_CHECKED_PER_TOKEN = 100
 
 
 class Word2Vec(EmbeddingModel):
@@ -146,6 +152,7 @@ class Word2Vec(EmbeddingModel):
         self.hashfxn, self.batch_words = hashfxn, batch_words
         self.compute_loss, self.comment = compute_loss, comment
         self._tree: sampling.Tree | None = None
+        self._tables: tuple[tuple[Any, ...], WordTables] | None = None
         super().__init__(pretrained, freeze)
         self.wv = self._empty_vectors()
         if sentences is not None or corpus_file is not None:
@@ -187,10 +194,12 @@ class Word2Vec(EmbeddingModel):
         if not self.hs:
             raise RuntimeError("score needs a model that was trained with hs=1")
         self._check_can_train()
-        settings = replace(self._sgd_settings(), sample=0, shrink_windows=False)
-        corpus = self._open(sentences, None)
-        trainer = self._sgd_trainer(corpus, Run(1, 0, 0), settings)
-        return -trainer.sentence_losses(replace(self._weights(), outputs=None))
+        settings = replace(self._sgd_settings(), sample=0, shrink_windows=False, losses=Losses(0))
+        corpus, run = self._open(sentences, None), Run(1, 0, 0)
+        source = self._examples(settings, run)
+        workload = source.workload(run)
+        trainer = SgdTrainer(source, workload, plan_training(workload, run), source.reader(corpus))
+        return -trainer.sentence_losses(self._weights())
 
     def _empty_vectors(self) -> KeyedVectors:
         return KeyedVectors(int(self.vector_size))
@@ -204,26 +213,33 @@ class Word2Vec(EmbeddingModel):
             average_context=average,
             # The gradient of a mean is divided and that of a sum is not; gensim has it reversed.
             divide_error=average == switch("cbow_exact", self.cbow_exact),
-            negative=whole_number("negative", self.negative, 0, _MOST_NEGATIVES),
+            losses=Losses(
+                whole_number("negative", self.negative, 0, _MOST_NEGATIVES),
+                switch("softmax", self.softmax),
+            ),
             noise_exponent=real_number("ns_exponent", self.ns_exponent),
-            full_softmax=switch("softmax", self.softmax),
             sample=real_number("sample", self.sample or 0, 0),
-            workers=worker_count(self.workers),
-            deterministic=switch("deterministic", self.deterministic),
         )
+
+    def _sharing(self) -> Sharing:
+        return Sharing(worker_count(self.workers), switch("deterministic", self.deterministic))
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        self._sgd_settings()
+        self._sgd_settings(), self._sharing()
         if not (switch("hs", self.hs) or self._has_output_rows()):
             raise ValueError("hs and negative are both 0, which leaves no loss to train on")
 
     def _has_output_rows(self) -> bool:
         return bool(self.negative or self.softmax)
 
+    def _outputs_in_use(self) -> dict[str, str]:
+        """For each matrix of outputs that training names, the attribute that holds it."""
+        outputs = {"outputs": "syn1neg"} if self._has_output_rows() else {}
+        return ({"nodes": "syn1"} if self.hs else {}) | outputs
+
     def _weight_bytes(self, words: int) -> dict[str, int]:
-        in_use = {"syn1": self.hs, "syn1neg": self._has_output_rows()}
-        outputs = {name: 4 * words * self.layer1_size for name in in_use if in_use[name]}
+        outputs = dict.fromkeys(self._outputs_in_use().values(), 4 * words * self.layer1_size)
         return {"vectors": 4 * words * int(self.vector_size), **outputs}
 
     def _add_rows(self, vocabulary: Vocabulary, kept: int) -> None:
@@ -248,18 +264,17 @@ class Word2Vec(EmbeddingModel):
         if freeze:
             wv.vectors_lockf = weights.frozen(wv.vectors_lockf, rows, len(wv.vectors))
 
-    def _refresh_vectors(self) -> None:
-        super()._refresh_vectors()
+    def _install(self, vocabulary: Vocabulary, kept: int) -> None:
+        super()._install(vocabulary, kept)
+        self._tables = None
         self.wv.expandos["sample_int"] = sampling.keep_thresholds(self._counts(), self.sample)
 
     def _shape(self) -> tuple[int, int]:
         return len(self.wv.index_to_key), int(self.vector_size)
 
     def _input_weights(self) -> Weights:
-        return Weights(
-            words=weights.trainable(self.wv, "vectors", self._shape()),
-            word_locks=weights.locks(self.wv, "vectors_lockf"),
-        )
+        words = weights.trainable(self.wv, "vectors", self._shape())
+        return Weights({"words": words}, {"words": weights.locks(self.wv, "vectors_lockf")})
 
     def _output_weights(self, name: str) -> Floats:
         shape = len(self.wv.index_to_key), self.layer1_size
@@ -268,11 +283,11 @@ class Word2Vec(EmbeddingModel):
         return weights.trainable(self, name, shape)
 
     def _weights(self) -> Weights:
-        return replace(
-            self._input_weights(),
-            outputs=self._output_weights("syn1neg") if self._has_output_rows() else None,
-            nodes=self._output_weights("syn1") if self.hs else None,
-        )
+        inputs = self._input_weights()
+        outputs = {
+            name: self._output_weights(array) for name, array in self._outputs_in_use().items()
+        }
+        return Weights(inputs.matrices | outputs, inputs.locks)
 
     def _ngram_rows(self) -> RowLists | None:
         return None
@@ -282,19 +297,30 @@ class Word2Vec(EmbeddingModel):
             self._tree = sampling.Tree.huffman(self._counts())
         return self._tree if self.hs else None
 
-    def _sgd_trainer(self, corpus: Corpus, run: Run, settings: SgdSettings) -> SgdTrainer:
-        workload = Workload(settings, run, self._counts(), self._tree_in_use(), self._ngram_rows())
-        return SgdTrainer(settings, workload, corpus.reader(self.wv.key_to_index))
+    def _word_tables(self, settings: SgdSettings, run: Run) -> WordTables:
+        """The tables of the last run, unless something that they follow from has changed."""
+        counts, tree, ngrams = self._counts(), self._tree_in_use(), self._ngram_rows()
+        numbers, objects = (settings.sample, settings.noise_exponent), (counts, tree, ngrams)
+        if self._tables is not None:
+            (old_numbers, *old_objects), tables = self._tables
+            if numbers == old_numbers and all(map(is_, objects, old_objects)):
+                is_small = run.words * _COUNTS_CHECKED_PER_TOKEN < len(counts)
+                if is_small or np.array_equal(counts, tables.counts):
+                    return tables
+        tables = WordTables(counts, *numbers, tree, ngrams)
+        self._tables = (numbers, *objects), tables
+        return tables
 
-    def _trainer(self, corpus: Corpus, run: Run) -> EpochTrainer:
+    def _examples(self, settings: SgdSettings, run: Run) -> WordWindows:
+        tables = self._word_tables(settings, run)
+        return WordWindows(settings, tables, self.wv.key_to_index, int(self.vector_size))
+
+    def _trainer(self, corpus: Corpus, run: Run, backend: Backend) -> EpochTrainer:
         if len(self.wv.index_to_key) == 1 and (self.softmax or not self.negative):
             raise NothingToTrainError("a softmax over a vocabulary of one word cannot learn")
-        trainer: SgdEpochs
-        if isinstance(corpus, RemoteCorpus):
-            tables = self._counts(), self.wv.key_to_index, self._tree_in_use(), self._ngram_rows()
-            trainer = corpus.sgd_trainer(self._sgd_settings(), *tables)
-        else:
-            trainer = self._sgd_trainer(corpus, run, self._sgd_settings())
+        source = self._examples(self._sgd_settings(), run)
+        trainer = backend.sgd_trainer(source, corpus, run, self._sharing())
+        self.wv.expandos["sample_int"] = source.tables.keep
         # The arrays are fetched for each epoch, since a callback may have rebound them.
         return lambda run, seeds, report: trainer.train_epoch(self._weights(), run, seeds, report)
 

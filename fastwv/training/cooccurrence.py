@@ -1,14 +1,19 @@
 """The driver that counts a corpus's co-occurrences into tiles, within a memory budget."""
 
-from collections.abc import Iterable
+import logging
+import time
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from fastwv._native.cooccurrence import RowCounter, Stretch
-from fastwv.corpus import Piece
+from fastwv.arrays import Key
+from fastwv.corpus import Corpus, Piece
 from fastwv.machine import usable_memory
 from fastwv.parallel import imap_with
 from fastwv.training.settings import switch, whole_number, worker_count
 from fastwv.training.tiles import TileBuilder, Tiles
+
+logger = logging.getLogger(__name__)
 
 _DEFAULT_SHARE_OF_MEMORY = 1 / 4
 _LEAST_BUDGET = 100_000
@@ -56,6 +61,15 @@ class CountSettings:
             memory_budget(max_memory),
             worker_count(workers),
         )
+
+
+def count_corpus(corpus: Corpus, key_to_index: Mapping[Key, int], settings: CountSettings) -> Tiles:
+    """Count one pass over a corpus, against a vocabulary whose rows are numbered from 0."""
+    began = time.perf_counter()
+    words = max(key_to_index.values()) + 1
+    tiles = count_pieces(corpus.reader(key_to_index)(), words, settings)
+    logger.info("counted %d cells in %.2f s", len(tiles), time.perf_counter() - began)
+    return tiles
 
 
 def count_pieces(pieces: Iterable[Piece], words: int, settings: CountSettings) -> Tiles:

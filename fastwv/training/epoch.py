@@ -2,6 +2,11 @@
 
 from dataclasses import dataclass
 
+# Training has diverged once its loss is this many times that of zero weights. The margin
+# lets a confident model meet a few surprising words.
+_DIVERGED_LOSS = 5
+_DIVERGED_MARGIN = 200
+
 
 class DivergenceError(ArithmeticError):
     """The loss grew without bound, which a rate that is too high causes."""
@@ -21,6 +26,13 @@ class Tally:
     """What the loss is a sum over: context words, pooled windows or matrix cells."""
     trained_words: int = 0
     raw_words: int = 0
+    chance_loss: float = 0
+    """The loss that weights of zero would have had, where that is known."""
+
+    @property
+    def has_diverged(self) -> bool:
+        """Whether the loss is far above the `chance_loss`, or is not a number."""
+        return not self.loss <= _DIVERGED_LOSS * self.chance_loss + _DIVERGED_MARGIN
 
     @property
     def mean_loss(self) -> float:
@@ -33,3 +45,4 @@ class Tally:
         self.predictions += other.predictions
         self.trained_words += other.trained_words
         self.raw_words += other.raw_words
+        self.chance_loss += other.chance_loss

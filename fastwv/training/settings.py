@@ -53,7 +53,7 @@ class Run:
     words: int = 0
     """Tokens in one epoch."""
     sentences: int = 0
-    """Those of one epoch that are not empty."""
+    """The sentences of one epoch that hold a token."""
     epochs_done: int = 0
 
 
@@ -74,6 +74,25 @@ class Schedule:
 
 
 @dataclass(frozen=True)
+class Sharing:
+    """How the user wants a run to be shared among threads."""
+
+    workers: int
+    deterministic: bool = False
+
+
+ALONE = Sharing(1)
+
+
+@dataclass(frozen=True)
+class Losses:
+    """The loss over a matrix of outputs, if any. A tree over the labels adds its own."""
+
+    negative: int
+    full_softmax: bool = False
+
+
+@dataclass(frozen=True)
 class SgdSettings:
     """What the window slides over and what it predicts."""
 
@@ -84,9 +103,6 @@ class SgdSettings:
     """CBOW pools the context by its mean, not its sum."""
     divide_error: bool
     """CBOW shares the error among the context's rows, instead of giving each the whole."""
-    negative: int
+    losses: Losses
     noise_exponent: float
-    full_softmax: bool
     sample: float
-    workers: int
-    deterministic: bool = False

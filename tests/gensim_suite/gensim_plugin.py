@@ -8,7 +8,7 @@ import gensim.test.utils
 import pytest
 
 import fastwv
-from fastwv.training import workload
+from fastwv.training import plan
 
 LISTS = Path(__file__).parent / "expected_failures"
 
@@ -21,7 +21,7 @@ def pytest_configure():
     keyedvectors._load_word2vec_format = load_word2vec_format
 
     # Many tests assert a word's rank, which Hogwild would leave to chance: train on one worker.
-    workload._LEAST_PAIRS_TO_SHARE = float("inf")
+    plan._MIN_PAIRS_TO_SHARE = float("inf")
 
     datapath = gensim.test.utils.datapath
     # One test writes this file, which must not land in the installed package.
