@@ -88,7 +88,9 @@ cdef class FrozenRows(Rows):
 @cython.final
 cdef class HogwildRows(Rows):
     def __init__(self, matrix, plan, locks=None):
-        self.hot_rows, self.workers = plan.hot_rows, plan.workers
+        # The curvature is that of the steepest direction, and damping slows all the others too. So
+        # the merges may go 1 + 1 / W times the way, which is short of where they would oscillate.
+        self.hot_rows, self.workers = plan.hot_rows, max(plan.workers / (1 + 1.0 / plan.workers), 1)
         cdef const float[::1] periods = plan.periods
         cdef Py_ssize_t i, slots = self.hot_rows.shape[0]
         super().__init__(matrix, plan, locks, int(plan.hot_rows.max()) + 1 if slots else 0, slots)

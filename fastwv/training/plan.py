@@ -191,11 +191,15 @@ def _block_shape(workload: Workload) -> tuning.BlockShape:
         len(labels.frequencies) >= tuning.TEXT_MIN_WORDS
         and labels.head_share >= tuning.TEXT_MIN_HEAD_SHARE
     )
-    if workload.kinds[0].pooled:
-        return tuning.TEXT_CBOW if is_text else tuning.DENSE_CBOW
+    kind = workload.kinds[0]
+    is_wide = max(kind.labels, kind.pooled) > tuning.TEXT_SKIP_GRAM.targets
+    if kind.pooled:
+        return tuning.TEXT_CBOW if is_text and not is_wide else tuning.DENSE_CBOW
     if "outputs" not in workload.pairs_per_label:
-        return tuning.TEXT_TREE if is_text else tuning.DENSE_TREE
-    return tuning.TEXT_SKIP_GRAM if is_text else tuning.DENSE_SKIP_GRAM
+        return tuning.TEXT_TREE if is_text and not is_wide else tuning.DENSE_TREE
+    if not is_text:
+        return tuning.DENSE_SKIP_GRAM
+    return tuning.TEXT_MANY_STEPS if is_wide or kind.has_tags else tuning.TEXT_SKIP_GRAM
 
 
 def _curvature(workload: Workload, matrix: str) -> float:

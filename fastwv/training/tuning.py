@@ -32,6 +32,8 @@ DENSE_CBOW = BlockShape(height=4, spacing=8, noise_share=1.5)
 # The scores of text notice neither. CBOW loses analogies if neighbours share their noise words.
 TEXT_SKIP_GRAM = BlockShape(height=32, spacing=2, noise_share=0.5)
 TEXT_CBOW = BlockShape(height=16, spacing=4)
+# An input that takes many steps in a row, in a wide window or as a tag, does notice.
+TEXT_MANY_STEPS = BlockShape(height=16, spacing=None)
 # A tree has no noise words to share. In text, each input finds the last one's nodes in the cache.
 TEXT_TREE = BlockShape(height=1, spacing=32)
 DENSE_TREE = BlockShape(height=4, spacing=None)
