@@ -16,7 +16,7 @@ _PAIRS_LIKE_A_WORD = 60  # Fetching and returning a word's rows takes as long as
 # Scored pairs times dimensions: a few tens of milliseconds.
 _WORK_PER_TASK = 600_000_000
 _MIN_TASK_TOKENS = 1024
-_TASKS_PER_WORKER = 8
+_TASKS_PER_WORKER = 4
 # Deterministic workers wait for each other after every task, so tasks cannot be very short;
 # and a round's tasks do not see each other's updates, so they cannot be very many.
 _MIN_TURN_TOKENS = 4096

@@ -27,11 +27,11 @@ class BlockShape(NamedTuple):
 
 # A noise row that meets many inputs at once takes over the offset that all scores share, and few
 # noise words make an input's steps noisy. Both cost items and graphs their cosines.
-DENSE_SKIP_GRAM = BlockShape(height=4, spacing=None, noise_share=1.5, noise_uses=4, targets=4)
+DENSE_SKIP_GRAM = BlockShape(height=4, spacing=None, noise_share=1.5, noise_uses=2, targets=4)
 DENSE_CBOW = BlockShape(height=4, spacing=8, noise_share=1.5)
 # The scores of text notice neither. CBOW loses analogies if neighbours share their noise words.
 TEXT_SKIP_GRAM = BlockShape(height=32, spacing=2, noise_share=0.5)
-TEXT_CBOW = BlockShape(height=16, spacing=4)
+TEXT_CBOW = BlockShape(height=16, spacing=4, noise_share=0.8)
 # An input that takes many steps in a row, in a wide window or as a tag, does notice.
 TEXT_MANY_STEPS = BlockShape(height=16, spacing=None)
 # A tree has no noise words to share. In text, each input finds the last one's nodes in the cache.
@@ -49,7 +49,7 @@ MAX_PROGRESS = 1.5
 MAX_REPEATS = 2
 
 # The positions that all workers together train between two merges of a hot row, and at most that
-# share of a run. Staler rows cost CBOW quality.
+# share of a run. Staler rows cost CBOW quality, and long runs on items their hit rate.
 MAX_STALE_POSITIONS = 16_000
 MAX_STALE_SHARE = 0.001
 MIN_HOT_VISITS = 4
@@ -59,7 +59,7 @@ MIN_WORDS_PER_WORKER = 500_000
 
 # The same limits for the means of subwords. Staler means are faster, but cost analogies.
 MAX_STALE_MEANS = 128_000
-MAX_STALE_MEANS_SHARE = 0.002
+MAX_STALE_MEANS_SHARE = 0.004
 PENDING_KEPT_SHARE = 1 / 3
 """Of those positions, the share that damps a kept mean's change. A row is a small part of it."""
 PENDING_SHARE = 0.03
