@@ -14,15 +14,12 @@ cdef extern from *:
     }
     #if defined(_M_X64)
     #define bits_prefetch(p) _mm_prefetch((const char *)(p), _MM_HINT_T0)
-    #define bits_prefetch_far(p) _mm_prefetch((const char *)(p), _MM_HINT_T1)
     #else
     #define bits_prefetch(p) __prefetch(p)
-    #define bits_prefetch_far(p) __prefetch(p)
     #endif
     #else
     #define bits_lowest __builtin_ctzll
     #define bits_prefetch __builtin_prefetch
-    #define bits_prefetch_far(p) __builtin_prefetch(p, 0, 2)
     #endif
     static inline CYTHON_UNUSED uint64_t bits_load(const uint8_t *p) {
         uint64_t x; memcpy(&x, p, 8);
@@ -48,5 +45,3 @@ cdef extern from *:
     void advise_huge_pages "bits_huge_pages"(void *address, size_t size) noexcept nogil
     int lowest_bit "bits_lowest"(uint64_t nonzero) noexcept nogil
     void prefetch "bits_prefetch"(const void *address) noexcept nogil
-    # Only as far as the second-level cache, which can wait for more lines at once.
-    void prefetch_far "bits_prefetch_far"(const void *address) noexcept nogil

@@ -84,6 +84,7 @@ cdef extern from "kernels.h" nogil:
         void (*train_cells)(fwv_glove *job, const uint64_t *cells, int count) noexcept nogil
 
     int fwv_pair(int input, int output, int width)
+    void fwv_prefetch_far(const void *address)
     void fwv_prefetch_row(const float *row, Py_ssize_t dim)
     void fwv_prefetch_rows(fwv_prefetches *queue, Py_ssize_t count)
 

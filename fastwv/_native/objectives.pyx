@@ -5,8 +5,8 @@ from libc.math cimport M_LN2, ceil
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
-from fastwv._native.bits cimport prefetch as prefetch_to_read, prefetch_far
-from fastwv._native.kernels cimport FWV_GROUP, FWV_PADDING, fwv_pair
+from fastwv._native.bits cimport prefetch as prefetch_to_read
+from fastwv._native.kernels cimport FWV_GROUP, FWV_PADDING, fwv_pair, fwv_prefetch_far
 from fastwv._native.random cimport below, draw_alias, next_random, skipped
 from fastwv._native.rows cimport queue_rows, touch_rows
 
@@ -124,7 +124,7 @@ cdef class NegativeSampling(Objective):
         cdef uint32_t size = <uint32_t>self.noise.shape[0]
         cdef int64_t i
         for i in range(self.drawn, end):
-            prefetch_far(table + 2 * <size_t>below(next_random(&later), size))
+            fwv_prefetch_far(table + 2 * <size_t>below(next_random(&later), size))
             self.ring[i & (NOISE_RING - 1)] = draw_alias(table, size, next_random(&random))
         self.random, self.drawn = random, max(self.drawn, end)
 
@@ -145,7 +145,9 @@ cdef class NegativeSampling(Objective):
     cdef int open(self, const int32_t *labels, Py_ssize_t count, float pairs) except -1 nogil:
         if count > self.capacity:
             with gil:
-                self.label_rows = <float **>self.allocate(2 * count * sizeof(float *))
+                self.label_rows = <float **>self.allocate(
+                    (2 * count + LISTED_AT_ONCE) * sizeof(float *)
+                )
                 self.capacity = 2 * count
         self.labels, self.label_count, self.all_marked = labels, count, False
         touch_rows(self.outputs, labels, count, pairs, self.label_rows)

@@ -258,7 +258,9 @@ def _plan_means(
     for name, use in workload.inputs.items():
         if use.vocabulary.features is None:
             continue
-        stale = min(tuning.MAX_STALE_MEANS, tuning.MAX_STALE_MEANS_SHARE * positions)
+        is_cbow = workload.kinds[0].pooled
+        share = tuning.MAX_STALE_CBOW_MEANS_SHARE if is_cbow else tuning.MAX_STALE_MEANS_SHARE
+        stale = min(tuning.MAX_STALE_MEANS, share * positions)
         in_flight = min(2 * stretch * workers, positions)
         pairs = use.visits * use.labels * sum(workload.pairs_per_label.values())
         # A mean that is kept would move whatever the locks of its rows.

@@ -56,7 +56,6 @@ def hogwild(
                 yield tallies
         else:
             yield map(partial(train, states[0]), tasks)
-        states[0].worker.finish()
     finally:
         for state in states:
             state.flush_inputs()

@@ -95,19 +95,15 @@ class SgdTrainer:
     ) -> Tally:
         plan, schedule = self.plan, Schedule.for_next_epoch(run)
 
-        def take_tally(state: WorkerState[Any], raw_words: int) -> Tally:
-            tally = state.take_tally(raw_words)
+        def train(state: WorkerState[Any], task: Task | None) -> Tally:
+            if task is not None:
+                state.worker.train(task.piece, task.start, task.stop, schedule, task.done)
+            if task is None or plan.workers > 1:
+                state.worker.finish()
+            tally = state.take_tally(0 if task is None else task.stop - task.start)
             if tally.has_diverged:
                 raise DivergenceError.at_rate(run.first_rate)
             return tally
-
-        def train(state: WorkerState[Any], task: Task) -> Tally:
-            piece, start, stop, done = task
-            state.worker.train(piece, start, stop, schedule, done)
-            # A lone worker's batches run across tasks, so its vectors do not depend on those.
-            if plan.workers > 1:
-                state.worker.finish()
-            return take_tally(state, stop - start)
 
         each_seeds = seeds.generate_state(3 * plan.workers, np.uint64).reshape(-1, 3).tolist()
         states = [
@@ -122,16 +118,20 @@ class SgdTrainer:
             for tally in tallies:
                 total.add(tally)
                 report(tally.raw_words, total.mean_loss)
-        total.add(take_tally(states[0], 0))
         return total
 
-    def _tasks(self) -> Iterator[Task]:
+    def _tasks(self) -> Iterator[Task | None]:
+        """A lone worker's batches run across tasks, so that its vectors do not depend on how the
+        corpus is cut. A last task of None has it train the words that are left.
+        """
         size, done = self.plan.task_tokens, 0
         for piece in self._read_epoch():
             tokens = len(piece.ids)
             for start in range(0, tokens, size):
                 yield Task(piece, start, min(start + size, tokens), done + start)
             done += tokens
+        if self.plan.workers == 1:
+            yield None
 
     def _worker_state(
         self, source: ExampleSource, weights: Weights, seeds: list[int], rate: float

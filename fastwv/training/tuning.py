@@ -1,7 +1,7 @@
 """Every tuned constant that changes the vectors of an SGD model, with its reason.
 
-docs/performance.md shows what happens without each. "Progress" is explained in
-`_native/damping.pxd`: at 1, a step takes a row all the way to its optimum.
+"Progress" is explained in `_native/damping.pxd`: a single step with a progress of 1 takes a row all
+the way to its optimum.
 """
 
 from typing import NamedTuple
@@ -57,9 +57,11 @@ MIN_HOT_VISITS = 4
 MIN_WORDS_PER_WORKER = 500_000
 """Merges are damped more as workers grow, which a short run has no time to make up for."""
 
-# The same limits for the means of subwords. Staler means are faster, but cost analogies.
+# The same limits for the means of subwords. Staler means are faster, but cost analogies. In CBOW,
+# a word is only a part of each input, and bears more.
 MAX_STALE_MEANS = 128_000
-MAX_STALE_MEANS_SHARE = 0.004
+MAX_STALE_MEANS_SHARE = 0.002
+MAX_STALE_CBOW_MEANS_SHARE = 0.004
 PENDING_KEPT_SHARE = 1 / 3
 """Of those positions, the share that damps a kept mean's change. A row is a small part of it."""
 PENDING_SHARE = 0.03
