@@ -1,6 +1,6 @@
 """The input vectors of a stretch of examples. `pooled_inputs.pyx` has those made of many rows."""
 
-from fastwv._native.rows cimport lock_of, queue_rows, touch_rows
+from fastwv._native.rows cimport has_locks, lock_of, queue_rows, touch_rows
 
 
 cdef class Inputs(WorkerMemory):
@@ -34,7 +34,7 @@ cdef class Inputs(WorkerMemory):
         cdef Py_ssize_t i
         make_room(self, count)
         touch_rows(self.rows, ids, count, pairs, self.vectors)
-        if self.rows.locks.shape[0] > 1 or self.rows.locks[0] != 1:
+        if has_locks(self.rows):
             for i in range(count):
                 self.locks[i] = lock_of(self.rows, ids[i])
         return 0

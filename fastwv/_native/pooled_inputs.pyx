@@ -16,7 +16,9 @@ from fastwv._native.damping cimport merge_factor, waste
 from fastwv._native.inputs cimport Inputs, make_room
 from fastwv._native.kernels cimport fwv_rows
 from fastwv._native.random cimport next_random
-from fastwv._native.rows cimport PrefetchQueue, Rows, find_rows, lock_of, queue_rows, touch_rows
+from fastwv._native.rows cimport (
+    PrefetchQueue, Rows, find_rows, has_locks, lock_of, queue_rows, touch_rows,
+)
 
 import numpy as np
 
@@ -266,7 +268,7 @@ cdef class PooledInputs(Inputs):
             factor = factors[i + 1]
             written[size], factors[size + 1] = features[i], max(factor, least)
             size += factor >= cutoff
-        if self.features.locks.shape[0] > 1 or self.features.locks[0] != 1:
+        if has_locks(self.features):
             for i in range(size):
                 factors[i + 1] *= lock_of(self.features, written[i])
         touch_rows(self.features, written, size, mean.pairs, self.listed + 1)

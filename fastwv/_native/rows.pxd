@@ -111,6 +111,11 @@ cdef inline void queue_rows(
     queue.count = queued
 
 
+cdef inline bint has_locks(Rows rows) noexcept nogil:
+    """Whether any row may take other than its whole updates."""
+    return rows.locks.shape[0] > 1 or rows.locks[0] != 1
+
+
 cdef inline float lock_of(Rows rows, Py_ssize_t row) noexcept nogil:
     """The factor on a row's updates: 0 freezes it."""
     cdef Py_ssize_t count = rows.locks.shape[0]

@@ -231,8 +231,7 @@ def load_facebook_model(
     if model._has_output_rows():
         model.syn1neg = weights.zero_rows(None, 0, *model._shape())
     setattr(model, "syn1" if tree_loss else "syn1neg", saved.outputs)
-    wv = model.wv
-    wv.expandos["sample_int"] = sampling.keep_thresholds(model._counts(), model.sample)
+    model._set_sample_int()
     return model
 
 

@@ -48,6 +48,7 @@ FAST_VERSION = 1
 _DEFAULT_RATE = 0.025
 _EXACT_CBOW_RATE = 0.075
 _MOST_NEGATIVES = 100_000
+# A call compares the counts with those of its tables only if that costs little beside training.
 _COUNTS_CHECKED_PER_TOKEN = 100
 
 
@@ -267,6 +268,10 @@ class Word2Vec(EmbeddingModel):
     def _install(self, vocabulary: Vocabulary, kept: int) -> None:
         super()._install(vocabulary, kept)
         self._tables = None
+        self._set_sample_int()
+
+    def _set_sample_int(self) -> None:
+        """Give `wv` gensim's attribute for each word's chance of surviving subsampling."""
         self.wv.expandos["sample_int"] = sampling.keep_thresholds(self._counts(), self.sample)
 
     def _shape(self) -> tuple[int, int]:

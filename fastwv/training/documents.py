@@ -1,7 +1,7 @@
 """Documents as a source of examples: their tags are further inputs (Le and Mikolov, 2014)."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from fastwv._native.batch import Batch
 from fastwv._native.cbow import ConcatenatedExamples
@@ -39,7 +39,7 @@ class Documents(WordWindows):
 
     documents: DocumentSettings
     tags: InputVocabulary
-    tag_to_index: Mapping[Key, int] = field(default_factory=dict)
+    tag_to_index: Mapping[Key, int]
 
     def workload(self, run: Run) -> Workload:
         """Every position trains the tags of its document."""

@@ -212,7 +212,7 @@ def _plan_blocks(
     workload: Workload, kind: ExampleKind, shape: tuning.BlockShape, rate: float
 ) -> BlockPlan:
     """A higher rate makes the blocks smaller, so that no step takes a row past its optimum."""
-    pairs = sum(workload.pairs_per_label.values()) * kind.input_gain
+    pairs = workload.all_pairs_per_label * kind.input_gain
     label_progress = max(rate * _curvature(workload, "inputs") * pairs, 1e-9)
     noise_progress = max(rate * _curvature(workload, "outputs") / shape.noise_share, 1e-9)
     height = max(int(min(tuning.MAX_PROGRESS / noise_progress, shape.height)), 1)
@@ -262,7 +262,7 @@ def _plan_means(
         share = tuning.MAX_STALE_CBOW_MEANS_SHARE if is_cbow else tuning.MAX_STALE_MEANS_SHARE
         stale = min(tuning.MAX_STALE_MEANS, share * positions)
         in_flight = min(2 * stretch * workers, positions)
-        pairs = use.visits * use.labels * sum(workload.pairs_per_label.values())
+        pairs = use.visits * use.labels * workload.all_pairs_per_label
         # A mean that is kept would move whatever the locks of its rows.
         if use.locked or stale <= in_flight:
             pending = in_flight * pairs

@@ -80,6 +80,11 @@ class Workload:
         return pairs
 
     @property
+    def all_pairs_per_label(self) -> float:
+        """The pairs that one prediction scores, over all matrices of outputs."""
+        return sum(self.pairs_per_label.values())
+
+    @property
     def matrices(self) -> list[str]:
         """The names of the matrices that training changes."""
         pools = any(use.vocabulary.features is not None for use in self.inputs.values())
@@ -110,7 +115,7 @@ class Workload:
         else:
             use = self.inputs[matrix]
             visits = use.visits * use.vocabulary.frequencies
-        return Traffic(visits, visits * use.labels * sum(self.pairs_per_label.values()))
+        return Traffic(visits, visits * use.labels * self.all_pairs_per_label)
 
     @property
     def scored_pairs(self) -> float:
